@@ -1,0 +1,18 @@
+// Command bench measures Stagecrew's services against their baselines and targets.
+//
+//	go run ./bench WORKLOAD [-json]
+//
+// It exits with 1 if a target is missed or the work was not done. docs/performance.md has the method.
+package main
+
+import (
+	"os"
+
+	"github.com/stagecrew/stagecrew/bench/internal/harness"
+)
+
+var workloads = []harness.Workload{}
+
+func main() {
+	os.Exit(harness.Main(workloads, os.Args[1:], os.Stdout, os.Stderr))
+}
