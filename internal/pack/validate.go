@@ -1,0 +1,144 @@
+package pack
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
+)
+
+// maxNameBytes bounds every name, since names end up in keys, logs and sentences.
+const maxNameBytes = 200
+
+func (r *Report) checkPack(spec *contentv1.Pack) {
+	r.checkName("name", "the pack's name", spec.Name, "/@")
+	if r.checkName("version", "the pack's version", spec.Version, "/@ ") && !isVersion(spec.Version) {
+		r.warnf("version", "version %q is not dotted numbers, so no verdict can call it older or newer", spec.Version)
+	}
+	if spec.ContentId != "" {
+		r.checkName("contentId", "the content id", spec.ContentId, " ")
+	}
+	if hasBase(spec) && spec.Tier != contentv1.Tier_TIER_BASE {
+		r.errorf("tier", "a pack with the base experience has the tier Base")
+	}
+	r.checkMaps(spec)
+	for i, experience := range spec.Experiences {
+		r.checkExperience(element("experiences", i), experience)
+	}
+	r.checkGraph(spec)
+
+	seen := map[string]bool{}
+	for i, objectType := range spec.ObjectTypes {
+		path := element("objectTypes", i) + "."
+		r.checkObjectType(path, objectType)
+		if objectType.Name != "" && seen[objectType.Name] {
+			r.errorf(path+"name", "the pack has two object types named %q", objectType.Name)
+		}
+		seen[objectType.Name] = true
+	}
+}
+
+func (r *Report) checkMaps(spec *contentv1.Pack) {
+	if len(spec.MapExperiences) > 0 && !hasBase(spec) {
+		r.errorf("mapExperiences", "only the pack with the base experience may give maps their experiences")
+	}
+	seen := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(spec.MapExperiences)) {
+		if !r.checkName("mapExperiences", "a map's name", strings.TrimSpace(name), "") {
+			continue
+		}
+		path := "mapExperiences." + name
+		r.checkTag(path, "the map's experience", spec.MapExperiences[name])
+		if other, ok := seen[MapKey(name)]; ok {
+			r.errorf(path, "%q and %q are one map, since map names ignore letter case and spaces round them", other, name)
+		}
+		seen[MapKey(name)] = name
+	}
+}
+
+func (r *Report) checkExperience(path string, e *contentv1.Experience) {
+	if _, isGUID := GUID(e.Tag); isGUID {
+		r.errorf(path+".tag", "tag %q would be read as a guid: give the experience a name", e.Tag)
+	} else {
+		r.checkTag(path+".tag", "the experience's tag", e.Tag)
+	}
+	if e.Guid == "" {
+		r.errorf(path+".guid", "the experience needs a guid of 32 hex digits: `stagecrew new experience` makes one")
+	} else if _, ok := GUID(e.Guid); !ok {
+		r.errorf(path+".guid", "guid %.80q is not 32 hex digits", e.Guid)
+	}
+	if e.DefaultExperience != "" {
+		r.checkTag(path+".defaultExperience", "the default experience", e.DefaultExperience)
+		if !e.Base {
+			r.errorf(path+".defaultExperience", "only the base experience may name a default experience")
+		}
+	}
+	for i, child := range e.Children {
+		r.checkTag(element(path+".children", i)+".tag", "the child's tag", child.Tag)
+	}
+	for _, list := range waitLists(e) {
+		for i, name := range list.names {
+			r.checkTag(element(path+"."+list.field, i), "the tag", name)
+		}
+	}
+	r.checkRange(path+".compatibility.engine", e.Compatibility.GetEngine())
+	r.checkRange(path+".compatibility.game", e.Compatibility.GetGame())
+	r.checkStages(path+".stages", e.Stages)
+	for i, data := range e.Data {
+		r.checkName(element(path+".data", i)+".class", "the data's class", data.Class, "")
+	}
+}
+
+func (r *Report) checkRange(path string, bounds *contentv1.VersionRange) {
+	for _, end := range [][2]string{{"min", bounds.GetMin()}, {"max", bounds.GetMax()}} {
+		if end[1] != "" && !isVersion(end[1]) {
+			r.errorf(path+"."+end[0], "%.80q is not a version: write dotted numbers, such as \"1.4\"", end[1])
+		}
+	}
+	if order, ok := CompareVersions(bounds.GetMin(), bounds.GetMax()); ok && order > 0 {
+		r.errorf(path, "no version is both at least %.80s and at most %.80s", bounds.GetMin(), bounds.GetMax())
+	}
+}
+
+func (r *Report) checkStages(listPath string, stages []*contentv1.Stage) {
+	seen := map[string]bool{}
+	for i, stage := range stages {
+		path := element(listPath, i)
+		r.checkName(path+".kind", "the stage's kind", stage.Kind, "")
+		if stage.Name != "" {
+			r.checkName(path+".name", "the stage's name", stage.Name, "")
+		}
+		name := cmp.Or(stage.Name, stage.Kind)
+		if name != "" && seen[name] {
+			r.errorf(path+".name", "the experience has two stages named %.80q: give each its own name", name)
+		}
+		seen[name] = true
+		for j, resource := range stage.Resources {
+			if resource == "" {
+				r.errorf(element(path+".resources", j), "the resource is empty")
+			}
+		}
+	}
+}
+
+// checkTag forbids what would end a tag in a URL or on a command line, and the comma of a list typed as one entry.
+func (r *Report) checkTag(path, what, tag string) { r.checkName(path, what, tag, ` ?#",`) }
+
+// checkName reports whether name is present, short, visible and free of the forbidden characters.
+func (r *Report) checkName(path, what, name, forbidden string) bool {
+	bad := strings.IndexFunc(name, func(c rune) bool { return !unicode.IsPrint(c) || strings.ContainsRune(forbidden, c) })
+	switch {
+	case name == "":
+		r.errorf(path, "%s is missing", what)
+	case len(name) > maxNameBytes:
+		r.errorf(path, "%s is longer than %d bytes", what, maxNameBytes)
+	case bad >= 0:
+		r.errorf(path, "%s %q may not contain %q", what, name, []rune(name[bad:])[0])
+	default:
+		return true
+	}
+	return false
+}
