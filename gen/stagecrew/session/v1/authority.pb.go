@@ -37,9 +37,9 @@ type CreateSessionRequest struct {
 	// The default is the cluster's limit.
 	MaxMembers int32      `protobuf:"varint,8,opt,name=max_members,json=maxMembers,proto3" json:"max_members,omitempty"`
 	Policy     *v1.Policy `protobuf:"bytes,9,opt,name=policy,proto3" json:"policy,omitempty"`
-	// The default is 10 seconds.
+	// Rounded up to whole seconds. The default is 10.
 	Lease *durationpb.Duration `protobuf:"bytes,10,opt,name=lease,proto3" json:"lease,omitempty"`
-	// How long each decision may stay Loading.
+	// How long each decision may stay Loading. The default is the cluster's setting.
 	LoadingTimeout *durationpb.Duration `protobuf:"bytes,11,opt,name=loading_timeout,json=loadingTimeout,proto3" json:"loading_timeout,omitempty"`
 	// For an engine that replicates by itself.
 	WithoutRelay  bool   `protobuf:"varint,12,opt,name=without_relay,json=withoutRelay,proto3" json:"without_relay,omitempty"`
@@ -228,7 +228,7 @@ type ClaimSessionRequest struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Game    string                 `protobuf:"bytes,1,opt,name=game,proto3" json:"game,omitempty"`
 	Session string                 `protobuf:"bytes,2,opt,name=session,proto3" json:"session,omitempty"`
-	// It must match the session's decision and build.
+	// It must match the session's decision and build. It may be left out when `epoch` is given.
 	Install *v1.Install `protobuf:"bytes,3,opt,name=install,proto3" json:"install,omitempty"`
 	// Replaces the session's endpoint, if given.
 	Endpoint string `protobuf:"bytes,4,opt,name=endpoint,proto3" json:"endpoint,omitempty"`

@@ -172,6 +172,8 @@ type SetExperienceResponse struct {
 	Mismatches []*Mismatch `protobuf:"bytes,2,rep,name=mismatches,proto3" json:"mismatches,omitempty"`
 	// How many cannot follow in all.
 	MismatchCount int32 `protobuf:"varint,3,opt,name=mismatch_count,json=mismatchCount,proto3" json:"mismatch_count,omitempty"`
+	// The revision of the decision that this request made. In the reply to a repeat, the session's may be later.
+	Revision      int64 `protobuf:"varint,4,opt,name=revision,proto3" json:"revision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -223,6 +225,13 @@ func (x *SetExperienceResponse) GetMismatches() []*Mismatch {
 func (x *SetExperienceResponse) GetMismatchCount() int32 {
 	if x != nil {
 		return x.MismatchCount
+	}
+	return 0
+}
+
+func (x *SetExperienceResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
 	}
 	return 0
 }
@@ -497,13 +506,14 @@ const file_stagecrew_session_v1_decision_proto_rawDesc = "" +
 	"request_id\x18\v \x01(\tR\trequestId\x12 \n" +
 	"\fon_behalf_of\x18\f \x01(\tR\n" +
 	"onBehalfOfB\x14\n" +
-	"\x12_expected_revision\"\xb7\x01\n" +
+	"\x12_expected_revision\"\xd3\x01\n" +
 	"\x15SetExperienceResponse\x127\n" +
 	"\asession\x18\x01 \x01(\v2\x1d.stagecrew.session.v1.SessionR\asession\x12>\n" +
 	"\n" +
 	"mismatches\x18\x02 \x03(\v2\x1e.stagecrew.session.v1.MismatchR\n" +
 	"mismatches\x12%\n" +
-	"\x0emismatch_count\x18\x03 \x01(\x05R\rmismatchCount\"\xc4\x01\n" +
+	"\x0emismatch_count\x18\x03 \x01(\x05R\rmismatchCount\x12\x1a\n" +
+	"\brevision\x18\x04 \x01(\x03R\brevision\"\xc4\x01\n" +
 	"\x15ReportDecisionRequest\x12\x12\n" +
 	"\x04game\x18\x01 \x01(\tR\x04game\x12\x18\n" +
 	"\asession\x18\x02 \x01(\tR\asession\x12\x14\n" +

@@ -243,7 +243,7 @@ type ListSessionsRequest struct {
 	AllGames bool `protobuf:"varint,2,opt,name=all_games,json=allGames,proto3" json:"all_games,omitempty"`
 	// As in Kubernetes: "mode=ranked,region in (eu,us),!test".
 	LabelSelector string `protobuf:"bytes,3,opt,name=label_selector,json=labelSelector,proto3" json:"label_selector,omitempty"`
-	// Only sessions that this install can play and that have a free seat.
+	// Only sessions that this install can play, that have a free seat and that are not orphaned.
 	PlayableBy    *v1.Install `protobuf:"bytes,4,opt,name=playable_by,json=playableBy,proto3" json:"playable_by,omitempty"`
 	PageSize      int32       `protobuf:"varint,5,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	PageToken     string      `protobuf:"bytes,6,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
@@ -812,7 +812,7 @@ func (x *WatchSessionRequest) GetAfterStoreRevision() int64 {
 // What changed in a session. Only the fields that changed are set.
 type WatchSessionResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Resume after this. 0 in a snapshot that has more to come.
+	// Resume after this. 0 when the snapshot or change has more messages to come.
 	StoreRevision int64 `protobuf:"varint,1,opt,name=store_revision,json=storeRevision,proto3" json:"store_revision,omitempty"`
 	// Forget what you knew: this, and what follows until `store_revision` is set, is the whole state.
 	Snapshot bool     `protobuf:"varint,2,opt,name=snapshot,proto3" json:"snapshot,omitempty"`
@@ -1089,7 +1089,7 @@ func (x *WatchSessionsRequest) GetAfterStoreRevision() int64 {
 // Changes among many sessions.
 type WatchSessionsResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Resume after this. 0 in a snapshot that has more to come.
+	// Resume after this. 0 when the snapshot or change has more messages to come.
 	StoreRevision int64 `protobuf:"varint,1,opt,name=store_revision,json=storeRevision,proto3" json:"store_revision,omitempty"`
 	// Forget what you knew: this, and what follows until `store_revision` is set, is the whole state.
 	Snapshot      bool             `protobuf:"varint,2,opt,name=snapshot,proto3" json:"snapshot,omitempty"`

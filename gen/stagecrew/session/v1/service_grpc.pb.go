@@ -61,7 +61,7 @@ type SessionServiceClient interface {
 	CreateSession(ctx context.Context, in *CreateSessionRequest, opts ...grpc.CallOption) (*CreateSessionResponse, error)
 	// Takes over an orphaned session, or takes back one's own.
 	ClaimSession(ctx context.Context, in *ClaimSessionRequest, opts ...grpc.CallOption) (*ClaimSessionResponse, error)
-	// Renews the authority's lease.
+	// Renews the authority's lease. If refused with the reason ORPHANED, claim the session with the same epoch.
 	Heartbeat(ctx context.Context, in *HeartbeatRequest, opts ...grpc.CallOption) (*HeartbeatResponse, error)
 	// Orphans the session at once, so that a successor needn't wait for the lease.
 	ReleaseSession(ctx context.Context, in *ReleaseSessionRequest, opts ...grpc.CallOption) (*ReleaseSessionResponse, error)
@@ -71,7 +71,7 @@ type SessionServiceClient interface {
 	EndSession(ctx context.Context, in *EndSessionRequest, opts ...grpc.CallOption) (*EndSessionResponse, error)
 	// Lets a player's machine hold one session as a listen server.
 	IssueHostTicket(ctx context.Context, in *IssueHostTicketRequest, opts ...grpc.CallOption) (*IssueHostTicketResponse, error)
-	// Gives a fresh ticket for one that is still good.
+	// Gives a fresh ticket while its seat or epoch stands. It also takes a ticket that expired lately.
 	RenewTicket(ctx context.Context, in *RenewTicketRequest, opts ...grpc.CallOption) (*RenewTicketResponse, error)
 	// Switches the experience, or says who could not follow.
 	SetExperience(ctx context.Context, in *SetExperienceRequest, opts ...grpc.CallOption) (*SetExperienceResponse, error)
@@ -400,7 +400,7 @@ type SessionServiceServer interface {
 	CreateSession(context.Context, *CreateSessionRequest) (*CreateSessionResponse, error)
 	// Takes over an orphaned session, or takes back one's own.
 	ClaimSession(context.Context, *ClaimSessionRequest) (*ClaimSessionResponse, error)
-	// Renews the authority's lease.
+	// Renews the authority's lease. If refused with the reason ORPHANED, claim the session with the same epoch.
 	Heartbeat(context.Context, *HeartbeatRequest) (*HeartbeatResponse, error)
 	// Orphans the session at once, so that a successor needn't wait for the lease.
 	ReleaseSession(context.Context, *ReleaseSessionRequest) (*ReleaseSessionResponse, error)
@@ -410,7 +410,7 @@ type SessionServiceServer interface {
 	EndSession(context.Context, *EndSessionRequest) (*EndSessionResponse, error)
 	// Lets a player's machine hold one session as a listen server.
 	IssueHostTicket(context.Context, *IssueHostTicketRequest) (*IssueHostTicketResponse, error)
-	// Gives a fresh ticket for one that is still good.
+	// Gives a fresh ticket while its seat or epoch stands. It also takes a ticket that expired lately.
 	RenewTicket(context.Context, *RenewTicketRequest) (*RenewTicketResponse, error)
 	// Switches the experience, or says who could not follow.
 	SetExperience(context.Context, *SetExperienceRequest) (*SetExperienceResponse, error)

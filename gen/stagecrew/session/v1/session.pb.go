@@ -94,7 +94,7 @@ type Session struct {
 	Authority  *Authority `protobuf:"bytes,9,opt,name=authority,proto3" json:"authority,omitempty"`
 	// Unset until something names an experience.
 	Decision *Decision `protobuf:"bytes,10,opt,name=decision,proto3" json:"decision,omitempty"`
-	// Unset for a session without a relay, and while none is running.
+	// Unset for a session without a relay, and until one is running.
 	Relay       *RelayAssignment `protobuf:"bytes,11,opt,name=relay,proto3" json:"relay,omitempty"`
 	MemberCount int32            `protobuf:"varint,12,opt,name=member_count,json=memberCount,proto3" json:"member_count,omitempty"`
 	// The members who have reported Ready for the current decision.
@@ -236,7 +236,7 @@ func (x *Session) GetStoreRevision() int64 {
 // The game server that holds a session.
 type Authority struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Rises with each new holder, and is never reused.
+	// Rises with each new holder, by any amount, and is never reused.
 	Epoch int64 `protobuf:"varint,1,opt,name=epoch,proto3" json:"epoch,omitempty"`
 	// Who the holder proved to be. Hidden from players.
 	Holder string `protobuf:"bytes,2,opt,name=holder,proto3" json:"holder,omitempty"`
