@@ -1,0 +1,118 @@
+package packfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const (
+	// maxDepth bounds every recursion over a document.
+	maxDepth = 100
+	// maxAliasBytes is roughly how much aliases may add to a file.
+	maxAliasBytes = 2 << 20
+	// nodeBytes is what a node counts for, beside its text.
+	nodeBytes = 4
+)
+
+// parse returns the root of each document that isn't empty, up to the first syntax error.
+// What it returns is safe to walk through its aliases.
+func parse(file string, text []byte) ([]*yaml.Node, *Problem) {
+	if strings.EqualFold(filepath.Ext(file), ".json") {
+		return parseJSON(text)
+	}
+	// YAML is nearly a superset of JSON, but it has no surrogate pairs and no bare series of values.
+	if start := bytes.TrimSpace(text); len(start) > 0 && (start[0] == '{' || start[0] == '[') {
+		if roots, problem := parseJSON(text); problem == nil {
+			return roots, nil
+		}
+	}
+	return parseYAML(text)
+}
+
+func parseYAML(text []byte) ([]*yaml.Node, *Problem) {
+	// The parser refuses a 1.2 directive, though its nodes suit either version.
+	text = versionDirective.ReplaceAll(text, []byte("%YAML 1.1"))
+	var roots []*yaml.Node
+	budget := expansion{left: 2*nodeBytes*len(text) + maxAliasBytes}
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return roots, nil
+		} else if err != nil {
+			return roots, yamlProblem(err, text)
+		}
+		for _, root := range document.Content {
+			if problem := budget.spend(root, 0); problem != nil {
+				return roots, problem
+			}
+			if !isNull(root) {
+				roots = append(roots, root)
+			}
+		}
+	}
+}
+
+var (
+	versionDirective = regexp.MustCompile(`%YAML 1\.2(?m:$)`)
+	yamlError        = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
+	indentingTab     = regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`)
+)
+
+func yamlProblem(err error, text []byte) *Problem {
+	problem := &Problem{Line: 1, Message: err.Error()}
+	if match := yamlError.FindStringSubmatch(err.Error()); match != nil {
+		problem.Message = match[2]
+		if line, err := strconv.Atoi(match[1]); err == nil {
+			problem.Line = line
+		}
+	}
+	switch message := problem.Message; {
+	case strings.Contains(message, "cannot start any token"), strings.Contains(message, "tab character"):
+		if tab := indentingTab.FindIndex(text); tab != nil {
+			problem.Line, problem.Message = lineAt(text, tab[0]), "the line is indented with a tab; use spaces"
+		}
+	case strings.Contains(message, "mapping values are not allowed"):
+		problem.Message += `; check the indentation, and put text that has ": " in quotes`
+	case strings.Contains(message, "escape"), strings.Contains(message, "hexdecimal"):
+		problem.Message += "; put text that has a backslash in single quotes"
+	case strings.Contains(message, "did not find expected"):
+		problem.Message += ", in what starts here or just below"
+	case strings.HasPrefix(message, "unknown anchor"):
+		if parts := strings.Split(message, "'"); len(parts) == 3 {
+			problem.Line = lineAt(text, max(0, bytes.Index(text, []byte("*"+parts[1]))))
+		}
+	}
+	problem.Message = "not valid YAML: " + problem.Message
+	return problem
+}
+
+func lineAt(text []byte, offset int) int { return 1 + bytes.Count(text[:offset], []byte("\n")) }
+
+// expansion is how many more bytes a file may come to with its aliases written out.
+type expansion struct{ left int }
+
+func (e *expansion) spend(node *yaml.Node, depth int) *Problem {
+	if e.left -= nodeBytes + len(node.Value); e.left < 0 {
+		return &Problem{Line: node.Line, Message: fmt.Sprintf("aliases expand the file by more than %d MiB", maxAliasBytes>>20)}
+	}
+	if depth > maxDepth {
+		return &Problem{Line: node.Line, Message: fmt.Sprintf("values nest more than %d deep, or an alias contains itself", maxDepth)}
+	}
+	if node.Kind == yaml.AliasNode {
+		return e.spend(node.Alias, depth)
+	}
+	for _, child := range node.Content {
+		if problem := e.spend(child, depth+1); problem != nil {
+			return problem
+		}
+	}
+	return nil
+}
