@@ -1,0 +1,22 @@
+// Stagecrew checks, explains and publishes a game's content, and operates its sessions.
+// Installed as kubectl-stagecrew, it is also a kubectl plugin.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/cli"
+	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/offline"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+
+	root := cli.NewRoot(os.Args[0])
+	cli.Add(root, cli.Offline, offline.Commands()...)
+	os.Exit(cli.Run(ctx, root, os.Args[1:]))
+}
