@@ -1,0 +1,76 @@
+package wire
+
+import (
+	"fmt"
+	"slices"
+
+	relayv1 "github.com/stagecrew/stagecrew/gen/stagecrew/relay/v1"
+)
+
+func (m *Mirror) applyPlain(c *relayv1.Change) (err error) {
+	kind, o := kindOf(c.GetKind()), m.objects[c.GetId()]
+	switch {
+	case kind == Enter:
+		if o, err = m.enter(c.GetId(), c.GetType()); err != nil {
+			return err
+		}
+	case o == nil && (kind != Event || c.GetId() != 0):
+		return fmt.Errorf("object %d has not entered", c.GetId())
+	}
+	m.begin(kind, o, Stamp{c.GetTick(), c.GetTimeMicros()})
+	switch kind {
+	case Enter, Update:
+		return m.updatePlain(o, c)
+	case Leave, Delete:
+		return m.exit(o)
+	case Event:
+		m.event(c.GetEvent(), c.GetEventValue())
+		return nil
+	default:
+		return fmt.Errorf("unknown kind of change %d", kind)
+	}
+}
+
+func kindOf(kind relayv1.ChangeKind) relayv1.ChangeKind {
+	if kind == relayv1.ChangeKind_CHANGE_KIND_UNSPECIFIED {
+		return Update
+	}
+	return kind
+}
+
+func (m *Mirror) updatePlain(o *Object, c *relayv1.Change) error {
+	if c.Parent != nil {
+		if err := m.attach(o, m.objects[c.GetParent()], c.GetParent() != 0, c.GetReparented()); err != nil {
+			return err
+		}
+	}
+	if c.Position != nil || c.Rotation != nil {
+		if !o.HasPose {
+			return fmt.Errorf("object %d moves, but has no pose", o.ID)
+		}
+		if c.Position != nil {
+			o.Pose.Position = Vec(c.Position)
+		}
+		if c.Rotation != nil {
+			o.Pose.Rotation = Quat(c.Rotation)
+		}
+		m.moved(o)
+	}
+	if c.GetForgetPose() {
+		if err := m.forgetPose(o); err != nil {
+			return err
+		}
+	}
+	for name, value := range c.GetProperties() {
+		m.set(o, name, value)
+	}
+	slices.Sort(m.change.Set)
+	for _, name := range c.GetForgetProperties() {
+		m.forget(o, name)
+	}
+	if c.Owned != nil {
+		o.Owned = c.GetOwned()
+	}
+	m.notify()
+	return nil
+}
