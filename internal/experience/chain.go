@@ -1,0 +1,106 @@
+package experience
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
+
+	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
+	"github.com/stagecrew/stagecrew/internal/pack"
+)
+
+// A Chain holds the experiences that activate for a requested one, in order.
+type Chain struct {
+	tree    *Tree
+	links   []*node
+	isLink  []bool // by id
+	message *contentv1.Chain
+}
+
+// Resolve gives the chain for a tag or a guid. It never answers with a shorter chain: if the experience
+// cannot activate, the error says why.
+func (t *Tree) Resolve(name string) (*Chain, error) { return t.resolve(name, "") }
+
+// resolve starts the sentence of any error with preface.
+func (t *Tree) resolve(name, preface string) (*Chain, error) {
+	requested, ok := t.byKey[pack.Key(name)]
+	if !ok {
+		return nil, ErrNotFound.New("%sthe install has no experience %.200q: check the spelling, and that its pack is installed and enabled",
+			preface, name)
+	}
+	if !requested.available() {
+		return nil, ErrUnavailable.New("%s%s", preface, requested.wholeReason()).
+			With("experience", requested.tag).With("rootCause", requested.rootCause.tag)
+	}
+	set, loop := t.gather(requested)
+	if loop != nil {
+		return nil, ErrLoop.New("%sthe chain for %s loops, %s: remove one of those dependencies", preface, requested.tag, t.describeLoop(loop)).
+			With("experience", requested.tag)
+	}
+
+	c := &Chain{tree: t, links: set.order(), isLink: make([]bool, len(t.nodes))}
+	c.message = &contentv1.Chain{
+		Tag:     requested.tag,
+		Guid:    requested.spec.GetGuid(),
+		Links:   make([]*contentv1.Link, len(c.links)),
+		Skipped: set.skipped(c.links),
+		Digest:  digest(c.links),
+	}
+	for i, link := range c.links {
+		c.isLink[link.id], c.message.Links[i] = true, set.describe(link)
+	}
+	return c, nil
+}
+
+func digest(links []*node) string {
+	hash := sha256.New()
+	hash.Write([]byte("stagecrew.chain.v1\n"))
+	var line []byte
+	for _, link := range links {
+		line = append(append(line[:0], link.spec.GetGuid()...), ' ')
+		line = append(append(line, link.pack.ContentID...), '\n')
+		hash.Write(line)
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}
+
+// Proto gives the chain as the API has it: each link with why it is there, what was skipped, and the digest.
+func (c *Chain) Proto() *contentv1.Chain { return c.message }
+
+// Experience gives the link with a tag or guid, or nil if that experience is not active in this chain.
+func (c *Chain) Experience(name string) *contentv1.Experience {
+	if n, ok := c.tree.byKey[pack.Key(name)]; ok && c.isLink[n.id] {
+		return n.spec
+	}
+	return nil
+}
+
+// FindData gives the first data of a class in the last link that has any, and that link's tag.
+func (c *Chain) FindData(class string) (data *contentv1.Data, tag string, ok bool) {
+	for _, link := range slices.Backward(c.links) {
+		for _, data := range link.spec.GetData() {
+			if data.GetClass() == class {
+				return data, link.tag, true
+			}
+		}
+	}
+	return nil, "", false
+}
+
+// ObjectTypes gives the object types of the packs in the chain, in order of name. Of two with one name,
+// the first pack's wins, as with any clash.
+func (c *Chain) ObjectTypes() []*contentv1.ObjectType {
+	inChain := map[*pack.Pack]bool{}
+	for _, link := range c.links {
+		inChain[link.pack] = true
+	}
+	var types []*contentv1.ObjectType
+	for _, p := range c.tree.packs {
+		if inChain[p] {
+			types = append(types, p.Spec.GetObjectTypes()...)
+		}
+	}
+	slices.SortStableFunc(types, func(a, b *contentv1.ObjectType) int { return strings.Compare(a.GetName(), b.GetName()) })
+	return slices.CompactFunc(types, func(a, b *contentv1.ObjectType) bool { return a.GetName() == b.GetName() })
+}
