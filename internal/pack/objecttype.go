@@ -6,6 +6,12 @@ import (
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 )
 
+// What the relay can carry: it keeps a bit for each channel, and counts positions in steps of the precision.
+const (
+	maxChannels                = 32
+	minPrecision, maxPrecision = 1e-9, 1e3
+)
+
 // CheckObjectType reports the problems of an object type on its own, with paths that start inside it.
 func CheckObjectType(objectType *contentv1.ObjectType) Report {
 	var report Report
@@ -19,14 +25,17 @@ func CheckObjectType(objectType *contentv1.ObjectType) Report {
 
 func (r *Report) checkObjectType(prefix string, t *contentv1.ObjectType) {
 	r.checkName(prefix+"name", "the object type's name", t.Name, "")
-	if t.Precision < 0 {
-		r.errorf(prefix+"precision", "the precision must be above zero, not %v", t.Precision)
+	if t.Precision != 0 && (t.Precision < minPrecision || t.Precision > maxPrecision) {
+		r.errorf(prefix+"precision", "the precision must be from %v to %v m, not %v", minPrecision, maxPrecision, t.Precision)
 	}
 	if t.Priority < 0 {
 		r.errorf(prefix+"priority", "the priority must be above zero, not %v", t.Priority)
 	}
 	if len(t.Channels) == 0 {
 		r.errorf(prefix+"channels", "the object type has no channels, so nobody would ever see one")
+	}
+	if len(t.Channels) > maxChannels {
+		r.errorf(prefix+"channels", "the object type has %d channels, and the most is %d", len(t.Channels), maxChannels)
 	}
 	zones := map[int32]bool{}
 	for i, channel := range t.Channels {

@@ -13,13 +13,28 @@ import (
 // maxNameBytes bounds every name, since names end up in keys, logs and sentences.
 const maxNameBytes = 200
 
-func (r *Report) checkPack(spec *contentv1.Pack) {
-	r.checkName("name", "the pack's name", spec.Name, "/@")
-	if r.checkName("version", "the pack's version", spec.Version, "/@ ") && !isVersion(spec.Version) {
-		r.warnf("version", "version %q is not dotted numbers, so no verdict can call it older or newer", spec.Version)
+// CheckRef gives a reference in normal form, and reports what no pack could be called.
+func CheckRef(ref *contentv1.PackRef) (*contentv1.PackRef, Report) {
+	ref = &contentv1.PackRef{Name: ref.GetName(), Version: ref.GetVersion(), ContentId: ref.GetContentId()}
+	trim(&ref.Name, &ref.Version, &ref.ContentId)
+	var report Report
+	report.checkIdentity(ref.Name, ref.Version, ref.ContentId)
+	return ref, report
+}
+
+// checkIdentity keeps "/" and "@" out of names and versions, so that either can join the two.
+func (r *Report) checkIdentity(name, version, contentID string) {
+	r.checkName("name", "the pack's name", name, "/@")
+	r.checkName("version", "the pack's version", version, "/@ ")
+	if contentID != "" {
+		r.checkName("contentId", "the content id", contentID, " ")
 	}
-	if spec.ContentId != "" {
-		r.checkName("contentId", "the content id", spec.ContentId, " ")
+}
+
+func (r *Report) checkPack(spec *contentv1.Pack) {
+	r.checkIdentity(spec.Name, spec.Version, spec.ContentId)
+	if spec.Version != "" && !isVersion(spec.Version) {
+		r.warnf("version", "version %.80q is not dotted numbers, so no verdict can call it older or newer", spec.Version)
 	}
 	if hasBase(spec) && spec.Tier != contentv1.Tier_TIER_BASE {
 		r.errorf("tier", "a pack with the base experience has the tier Base")

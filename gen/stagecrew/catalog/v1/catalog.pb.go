@@ -1243,6 +1243,97 @@ func (x *WithdrawBuildResponse) GetInfo() *BuildInfo {
 	return nil
 }
 
+// Names a game.
+type GetRevisionRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Game          string                 `protobuf:"bytes,1,opt,name=game,proto3" json:"game,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetRevisionRequest) Reset() {
+	*x = GetRevisionRequest{}
+	mi := &file_stagecrew_catalog_v1_catalog_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetRevisionRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetRevisionRequest) ProtoMessage() {}
+
+func (x *GetRevisionRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_stagecrew_catalog_v1_catalog_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetRevisionRequest.ProtoReflect.Descriptor instead.
+func (*GetRevisionRequest) Descriptor() ([]byte, []int) {
+	return file_stagecrew_catalog_v1_catalog_proto_rawDescGZIP(), []int{20}
+}
+
+func (x *GetRevisionRequest) GetGame() string {
+	if x != nil {
+		return x.Game
+	}
+	return ""
+}
+
+// The state of a game's packs and builds.
+type GetRevisionResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Rises with every publication and withdrawal in the game, before its reply. 0 until the first.
+	Revision      int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetRevisionResponse) Reset() {
+	*x = GetRevisionResponse{}
+	mi := &file_stagecrew_catalog_v1_catalog_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetRevisionResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetRevisionResponse) ProtoMessage() {}
+
+func (x *GetRevisionResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_stagecrew_catalog_v1_catalog_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetRevisionResponse.ProtoReflect.Descriptor instead.
+func (*GetRevisionResponse) Descriptor() ([]byte, []int) {
+	return file_stagecrew_catalog_v1_catalog_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *GetRevisionResponse) GetRevision() int64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
+}
+
 var File_stagecrew_catalog_v1_catalog_proto protoreflect.FileDescriptor
 
 const file_stagecrew_catalog_v1_catalog_proto_rawDesc = "" +
@@ -1333,7 +1424,11 @@ const file_stagecrew_catalog_v1_catalog_proto_rawDesc = "" +
 	"\x04game\x18\x01 \x01(\tR\x04game\x12\x16\n" +
 	"\x06digest\x18\x02 \x01(\tR\x06digest\"L\n" +
 	"\x15WithdrawBuildResponse\x123\n" +
-	"\x04info\x18\x01 \x01(\v2\x1f.stagecrew.catalog.v1.BuildInfoR\x04info2\x82\a\n" +
+	"\x04info\x18\x01 \x01(\v2\x1f.stagecrew.catalog.v1.BuildInfoR\x04info\"(\n" +
+	"\x12GetRevisionRequest\x12\x12\n" +
+	"\x04game\x18\x01 \x01(\tR\x04game\"1\n" +
+	"\x13GetRevisionResponse\x12\x1a\n" +
+	"\brevision\x18\x01 \x01(\x03R\brevision2\xe6\a\n" +
 	"\x0eCatalogService\x12b\n" +
 	"\vPublishPack\x12(.stagecrew.catalog.v1.PublishPackRequest\x1a).stagecrew.catalog.v1.PublishPackResponse\x12V\n" +
 	"\aGetPack\x12$.stagecrew.catalog.v1.GetPackRequest\x1a%.stagecrew.catalog.v1.GetPackResponse\x12b\n" +
@@ -1344,7 +1439,8 @@ const file_stagecrew_catalog_v1_catalog_proto_rawDesc = "" +
 	"\bGetBuild\x12%.stagecrew.catalog.v1.GetBuildRequest\x1a&.stagecrew.catalog.v1.GetBuildResponse\x12_\n" +
 	"\n" +
 	"ListBuilds\x12'.stagecrew.catalog.v1.ListBuildsRequest\x1a(.stagecrew.catalog.v1.ListBuildsResponse\x12h\n" +
-	"\rWithdrawBuild\x12*.stagecrew.catalog.v1.WithdrawBuildRequest\x1a+.stagecrew.catalog.v1.WithdrawBuildResponseBCZAgithub.com/stagecrew/stagecrew/gen/stagecrew/catalog/v1;catalogv1b\x06proto3"
+	"\rWithdrawBuild\x12*.stagecrew.catalog.v1.WithdrawBuildRequest\x1a+.stagecrew.catalog.v1.WithdrawBuildResponse\x12b\n" +
+	"\vGetRevision\x12(.stagecrew.catalog.v1.GetRevisionRequest\x1a).stagecrew.catalog.v1.GetRevisionResponseBCZAgithub.com/stagecrew/stagecrew/gen/stagecrew/catalog/v1;catalogv1b\x06proto3"
 
 var (
 	file_stagecrew_catalog_v1_catalog_proto_rawDescOnce sync.Once
@@ -1358,7 +1454,7 @@ func file_stagecrew_catalog_v1_catalog_proto_rawDescGZIP() []byte {
 	return file_stagecrew_catalog_v1_catalog_proto_rawDescData
 }
 
-var file_stagecrew_catalog_v1_catalog_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_stagecrew_catalog_v1_catalog_proto_msgTypes = make([]protoimpl.MessageInfo, 22)
 var file_stagecrew_catalog_v1_catalog_proto_goTypes = []any{
 	(*PackInfo)(nil),              // 0: stagecrew.catalog.v1.PackInfo
 	(*BuildInfo)(nil),             // 1: stagecrew.catalog.v1.BuildInfo
@@ -1380,30 +1476,32 @@ var file_stagecrew_catalog_v1_catalog_proto_goTypes = []any{
 	(*ListBuildsResponse)(nil),    // 17: stagecrew.catalog.v1.ListBuildsResponse
 	(*WithdrawBuildRequest)(nil),  // 18: stagecrew.catalog.v1.WithdrawBuildRequest
 	(*WithdrawBuildResponse)(nil), // 19: stagecrew.catalog.v1.WithdrawBuildResponse
-	(v1.Tier)(0),                  // 20: stagecrew.content.v1.Tier
-	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
-	(*v1.Pack)(nil),               // 22: stagecrew.content.v1.Pack
-	(*v1.Problem)(nil),            // 23: stagecrew.content.v1.Problem
-	(*v1.PackRef)(nil),            // 24: stagecrew.content.v1.PackRef
-	(*v1.Build)(nil),              // 25: stagecrew.content.v1.Build
+	(*GetRevisionRequest)(nil),    // 20: stagecrew.catalog.v1.GetRevisionRequest
+	(*GetRevisionResponse)(nil),   // 21: stagecrew.catalog.v1.GetRevisionResponse
+	(v1.Tier)(0),                  // 22: stagecrew.content.v1.Tier
+	(*timestamppb.Timestamp)(nil), // 23: google.protobuf.Timestamp
+	(*v1.Pack)(nil),               // 24: stagecrew.content.v1.Pack
+	(*v1.Problem)(nil),            // 25: stagecrew.content.v1.Problem
+	(*v1.PackRef)(nil),            // 26: stagecrew.content.v1.PackRef
+	(*v1.Build)(nil),              // 27: stagecrew.content.v1.Build
 }
 var file_stagecrew_catalog_v1_catalog_proto_depIdxs = []int32{
-	20, // 0: stagecrew.catalog.v1.PackInfo.tier:type_name -> stagecrew.content.v1.Tier
-	21, // 1: stagecrew.catalog.v1.PackInfo.publish_time:type_name -> google.protobuf.Timestamp
-	21, // 2: stagecrew.catalog.v1.BuildInfo.publish_time:type_name -> google.protobuf.Timestamp
-	22, // 3: stagecrew.catalog.v1.PublishPackRequest.pack:type_name -> stagecrew.content.v1.Pack
+	22, // 0: stagecrew.catalog.v1.PackInfo.tier:type_name -> stagecrew.content.v1.Tier
+	23, // 1: stagecrew.catalog.v1.PackInfo.publish_time:type_name -> google.protobuf.Timestamp
+	23, // 2: stagecrew.catalog.v1.BuildInfo.publish_time:type_name -> google.protobuf.Timestamp
+	24, // 3: stagecrew.catalog.v1.PublishPackRequest.pack:type_name -> stagecrew.content.v1.Pack
 	0,  // 4: stagecrew.catalog.v1.PublishPackResponse.info:type_name -> stagecrew.catalog.v1.PackInfo
-	23, // 5: stagecrew.catalog.v1.PublishPackResponse.warnings:type_name -> stagecrew.content.v1.Problem
+	25, // 5: stagecrew.catalog.v1.PublishPackResponse.warnings:type_name -> stagecrew.content.v1.Problem
 	0,  // 6: stagecrew.catalog.v1.GetPackResponse.info:type_name -> stagecrew.catalog.v1.PackInfo
-	22, // 7: stagecrew.catalog.v1.GetPackResponse.pack:type_name -> stagecrew.content.v1.Pack
-	24, // 8: stagecrew.catalog.v1.LookUpPacksRequest.packs:type_name -> stagecrew.content.v1.PackRef
+	24, // 7: stagecrew.catalog.v1.GetPackResponse.pack:type_name -> stagecrew.content.v1.Pack
+	26, // 8: stagecrew.catalog.v1.LookUpPacksRequest.packs:type_name -> stagecrew.content.v1.PackRef
 	0,  // 9: stagecrew.catalog.v1.LookUpPacksResponse.packs:type_name -> stagecrew.catalog.v1.PackInfo
 	0,  // 10: stagecrew.catalog.v1.ListPacksResponse.packs:type_name -> stagecrew.catalog.v1.PackInfo
 	0,  // 11: stagecrew.catalog.v1.WithdrawPackResponse.info:type_name -> stagecrew.catalog.v1.PackInfo
-	25, // 12: stagecrew.catalog.v1.PublishBuildRequest.build:type_name -> stagecrew.content.v1.Build
+	27, // 12: stagecrew.catalog.v1.PublishBuildRequest.build:type_name -> stagecrew.content.v1.Build
 	1,  // 13: stagecrew.catalog.v1.PublishBuildResponse.info:type_name -> stagecrew.catalog.v1.BuildInfo
 	1,  // 14: stagecrew.catalog.v1.GetBuildResponse.info:type_name -> stagecrew.catalog.v1.BuildInfo
-	25, // 15: stagecrew.catalog.v1.GetBuildResponse.build:type_name -> stagecrew.content.v1.Build
+	27, // 15: stagecrew.catalog.v1.GetBuildResponse.build:type_name -> stagecrew.content.v1.Build
 	1,  // 16: stagecrew.catalog.v1.ListBuildsResponse.builds:type_name -> stagecrew.catalog.v1.BuildInfo
 	1,  // 17: stagecrew.catalog.v1.WithdrawBuildResponse.info:type_name -> stagecrew.catalog.v1.BuildInfo
 	2,  // 18: stagecrew.catalog.v1.CatalogService.PublishPack:input_type -> stagecrew.catalog.v1.PublishPackRequest
@@ -1415,17 +1513,19 @@ var file_stagecrew_catalog_v1_catalog_proto_depIdxs = []int32{
 	14, // 24: stagecrew.catalog.v1.CatalogService.GetBuild:input_type -> stagecrew.catalog.v1.GetBuildRequest
 	16, // 25: stagecrew.catalog.v1.CatalogService.ListBuilds:input_type -> stagecrew.catalog.v1.ListBuildsRequest
 	18, // 26: stagecrew.catalog.v1.CatalogService.WithdrawBuild:input_type -> stagecrew.catalog.v1.WithdrawBuildRequest
-	3,  // 27: stagecrew.catalog.v1.CatalogService.PublishPack:output_type -> stagecrew.catalog.v1.PublishPackResponse
-	5,  // 28: stagecrew.catalog.v1.CatalogService.GetPack:output_type -> stagecrew.catalog.v1.GetPackResponse
-	7,  // 29: stagecrew.catalog.v1.CatalogService.LookUpPacks:output_type -> stagecrew.catalog.v1.LookUpPacksResponse
-	9,  // 30: stagecrew.catalog.v1.CatalogService.ListPacks:output_type -> stagecrew.catalog.v1.ListPacksResponse
-	11, // 31: stagecrew.catalog.v1.CatalogService.WithdrawPack:output_type -> stagecrew.catalog.v1.WithdrawPackResponse
-	13, // 32: stagecrew.catalog.v1.CatalogService.PublishBuild:output_type -> stagecrew.catalog.v1.PublishBuildResponse
-	15, // 33: stagecrew.catalog.v1.CatalogService.GetBuild:output_type -> stagecrew.catalog.v1.GetBuildResponse
-	17, // 34: stagecrew.catalog.v1.CatalogService.ListBuilds:output_type -> stagecrew.catalog.v1.ListBuildsResponse
-	19, // 35: stagecrew.catalog.v1.CatalogService.WithdrawBuild:output_type -> stagecrew.catalog.v1.WithdrawBuildResponse
-	27, // [27:36] is the sub-list for method output_type
-	18, // [18:27] is the sub-list for method input_type
+	20, // 27: stagecrew.catalog.v1.CatalogService.GetRevision:input_type -> stagecrew.catalog.v1.GetRevisionRequest
+	3,  // 28: stagecrew.catalog.v1.CatalogService.PublishPack:output_type -> stagecrew.catalog.v1.PublishPackResponse
+	5,  // 29: stagecrew.catalog.v1.CatalogService.GetPack:output_type -> stagecrew.catalog.v1.GetPackResponse
+	7,  // 30: stagecrew.catalog.v1.CatalogService.LookUpPacks:output_type -> stagecrew.catalog.v1.LookUpPacksResponse
+	9,  // 31: stagecrew.catalog.v1.CatalogService.ListPacks:output_type -> stagecrew.catalog.v1.ListPacksResponse
+	11, // 32: stagecrew.catalog.v1.CatalogService.WithdrawPack:output_type -> stagecrew.catalog.v1.WithdrawPackResponse
+	13, // 33: stagecrew.catalog.v1.CatalogService.PublishBuild:output_type -> stagecrew.catalog.v1.PublishBuildResponse
+	15, // 34: stagecrew.catalog.v1.CatalogService.GetBuild:output_type -> stagecrew.catalog.v1.GetBuildResponse
+	17, // 35: stagecrew.catalog.v1.CatalogService.ListBuilds:output_type -> stagecrew.catalog.v1.ListBuildsResponse
+	19, // 36: stagecrew.catalog.v1.CatalogService.WithdrawBuild:output_type -> stagecrew.catalog.v1.WithdrawBuildResponse
+	21, // 37: stagecrew.catalog.v1.CatalogService.GetRevision:output_type -> stagecrew.catalog.v1.GetRevisionResponse
+	28, // [28:38] is the sub-list for method output_type
+	18, // [18:28] is the sub-list for method input_type
 	18, // [18:18] is the sub-list for extension type_name
 	18, // [18:18] is the sub-list for extension extendee
 	0,  // [0:18] is the sub-list for field type_name
@@ -1443,7 +1543,7 @@ func file_stagecrew_catalog_v1_catalog_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_stagecrew_catalog_v1_catalog_proto_rawDesc), len(file_stagecrew_catalog_v1_catalog_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   20,
+			NumMessages:   22,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -28,6 +28,7 @@ const (
 	CatalogService_GetBuild_FullMethodName      = "/stagecrew.catalog.v1.CatalogService/GetBuild"
 	CatalogService_ListBuilds_FullMethodName    = "/stagecrew.catalog.v1.CatalogService/ListBuilds"
 	CatalogService_WithdrawBuild_FullMethodName = "/stagecrew.catalog.v1.CatalogService/WithdrawBuild"
+	CatalogService_GetRevision_FullMethodName   = "/stagecrew.catalog.v1.CatalogService/GetRevision"
 )
 
 // CatalogServiceClient is the client API for CatalogService service.
@@ -55,6 +56,8 @@ type CatalogServiceClient interface {
 	ListBuilds(ctx context.Context, in *ListBuildsRequest, opts ...grpc.CallOption) (*ListBuildsResponse, error)
 	// Keeps new sessions from using a build. Verdicts still name its components.
 	WithdrawBuild(ctx context.Context, in *WithdrawBuildRequest, opts ...grpc.CallOption) (*WithdrawBuildResponse, error)
+	// Says whether anything has changed, for callers that keep answers which depend on the catalog.
+	GetRevision(ctx context.Context, in *GetRevisionRequest, opts ...grpc.CallOption) (*GetRevisionResponse, error)
 }
 
 type catalogServiceClient struct {
@@ -155,6 +158,16 @@ func (c *catalogServiceClient) WithdrawBuild(ctx context.Context, in *WithdrawBu
 	return out, nil
 }
 
+func (c *catalogServiceClient) GetRevision(ctx context.Context, in *GetRevisionRequest, opts ...grpc.CallOption) (*GetRevisionResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetRevisionResponse)
+	err := c.cc.Invoke(ctx, CatalogService_GetRevision_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // CatalogServiceServer is the server API for CatalogService service.
 // All implementations must embed UnimplementedCatalogServiceServer
 // for forward compatibility.
@@ -180,6 +193,8 @@ type CatalogServiceServer interface {
 	ListBuilds(context.Context, *ListBuildsRequest) (*ListBuildsResponse, error)
 	// Keeps new sessions from using a build. Verdicts still name its components.
 	WithdrawBuild(context.Context, *WithdrawBuildRequest) (*WithdrawBuildResponse, error)
+	// Says whether anything has changed, for callers that keep answers which depend on the catalog.
+	GetRevision(context.Context, *GetRevisionRequest) (*GetRevisionResponse, error)
 	mustEmbedUnimplementedCatalogServiceServer()
 }
 
@@ -216,6 +231,9 @@ func (UnimplementedCatalogServiceServer) ListBuilds(context.Context, *ListBuilds
 }
 func (UnimplementedCatalogServiceServer) WithdrawBuild(context.Context, *WithdrawBuildRequest) (*WithdrawBuildResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method WithdrawBuild not implemented")
+}
+func (UnimplementedCatalogServiceServer) GetRevision(context.Context, *GetRevisionRequest) (*GetRevisionResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetRevision not implemented")
 }
 func (UnimplementedCatalogServiceServer) mustEmbedUnimplementedCatalogServiceServer() {}
 func (UnimplementedCatalogServiceServer) testEmbeddedByValue()                        {}
@@ -400,6 +418,24 @@ func _CatalogService_WithdrawBuild_Handler(srv interface{}, ctx context.Context,
 	return interceptor(ctx, in, info, handler)
 }
 
+func _CatalogService_GetRevision_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetRevisionRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(CatalogServiceServer).GetRevision(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: CatalogService_GetRevision_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(CatalogServiceServer).GetRevision(ctx, req.(*GetRevisionRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // CatalogService_ServiceDesc is the grpc.ServiceDesc for CatalogService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -442,6 +478,10 @@ var CatalogService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "WithdrawBuild",
 			Handler:    _CatalogService_WithdrawBuild_Handler,
+		},
+		{
+			MethodName: "GetRevision",
+			Handler:    _CatalogService_GetRevision_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},
