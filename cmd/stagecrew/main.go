@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/cli"
+	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/key"
 	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/offline"
 )
 
@@ -17,6 +18,7 @@ func main() {
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
 
 	root := cli.NewRoot(os.Args[0])
+	cli.Add(root, cli.Running, key.Command())
 	cli.Add(root, cli.Offline, offline.Commands()...)
 	os.Exit(cli.Run(ctx, root, os.Args[1:]))
 }
