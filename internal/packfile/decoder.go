@@ -53,7 +53,7 @@ func (d *decoder) adopt(prefix string, errors, warnings []*contentv1.Problem) {
 // lineOf gives the line of a field or, if the file lacks it, of the nearest thing that holds it.
 func (d *decoder) lineOf(path string) (line int, read bool) {
 	for !d.unread[path] {
-		if line, found := d.lines[path]; found {
+		if line, found := d.lines[path]; found || path == "" {
 			return line, true
 		}
 		path = path[:max(0, strings.LastIndexAny(path, ".["))]

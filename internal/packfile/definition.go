@@ -20,7 +20,7 @@ type definitionFile struct {
 	packs []*draft
 }
 
-func (f *definitionFile) claim(packs []*draft) {
+func (f *definitionFile) placeUnder(packs []*draft) {
 	if len(packs) > 0 {
 		f.packs = packs
 	}
@@ -80,7 +80,7 @@ func (r *reading) searchBeside(f *file) {
 		if err == nil && isDefinition(path) {
 			packs := r.packsAbove(path, folder)
 			if len(packs) > 0 && slices.Equal(packs, r.packsIn(folder)) {
-				r.addDefinition(path).claim(packs)
+				r.addDefinition(path).placeUnder(packs)
 			}
 		}
 		seen++

@@ -69,6 +69,7 @@ var documentFields = []string{"apiVersion", "kind", "metadata", "spec", "status"
 
 func decodeDocument(file string, root *yaml.Node) *draft {
 	d := &draft{decoder: newDecoder(file, root), Document: Document{File: file, Line: root.Line}}
+	d.fieldLines = d.lines
 	given := map[string]*yaml.Node{}
 	for _, e := range d.entries(root, "") {
 		d.lines[e.key.Value] = e.key.Line

@@ -15,7 +15,7 @@ func parseJSON(text []byte) ([]*yaml.Node, *Problem) {
 	if problem := checkJSON(text); problem != nil {
 		return nil, problem
 	}
-	p := jsonParser{text: text, tokens: json.NewDecoder(bytes.NewReader(text)), line: 1}
+	p := jsonParser{text: text, tokens: json.NewDecoder(bytes.NewReader(text)), line: 1, column: 1}
 	p.tokens.UseNumber()
 	var roots []*yaml.Node
 	for p.tokens.More() {
@@ -61,8 +61,17 @@ func checkJSON(text []byte) *Problem {
 type jsonParser struct {
 	text   []byte
 	tokens *json.Decoder
-	// line is the line of text[offset].
-	line, offset int
+	// line and column, which counts characters, are those of text[offset].
+	line, column, offset int
+}
+
+func (p *jsonParser) advance(offset int) {
+	for _, r := range string(p.text[p.offset:offset]) {
+		if p.column++; r == '\n' {
+			p.line, p.column = p.line+1, 1
+		}
+	}
+	p.offset = offset
 }
 
 func (p *jsonParser) value(depth int) (*yaml.Node, error) {
@@ -73,9 +82,7 @@ func (p *jsonParser) value(depth int) (*yaml.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	end := int(p.tokens.InputOffset())
-	p.line += bytes.Count(p.text[p.offset:end], []byte("\n"))
-	p.offset = end
+	p.advance(int(p.tokens.InputOffset()))
 
 	node := &yaml.Node{Kind: yaml.ScalarNode, Line: p.line}
 	switch token := token.(type) {
@@ -84,7 +91,7 @@ func (p *jsonParser) value(depth int) (*yaml.Node, error) {
 	case string:
 		node.Value, node.Style = token, yaml.DoubleQuotedStyle
 	case json.Delim:
-		node.Kind = yaml.SequenceNode
+		node.Kind, node.Style, node.Column = yaml.SequenceNode, yaml.FlowStyle, p.column-1
 		if token == '{' {
 			node.Kind = yaml.MappingNode
 		}

@@ -42,6 +42,14 @@ type Document struct {
 	// Name is metadata.name, and Game is metadata.namespace. Both may be empty.
 	Name, Game          string
 	Labels, Annotations map[string]string
+
+	fieldLines map[string]int
+}
+
+// Problem places a problem that was found later, at a field such as "spec.experiences[2]".
+func (d Document) Problem(path, message string) Problem {
+	line, _ := (&decoder{lines: d.fieldLines}).lineOf(path)
+	return Problem{File: d.File, Line: line, Path: path, Message: message}
 }
 
 // Pack is a valid Pack document, with the object types of its folder.
@@ -113,7 +121,10 @@ type Reader struct {
 	// FS, if set, replaces the machine's file system.
 	FS fs.FS
 	// Stdin, if set, is what the path "-" reads.
-	Stdin         io.Reader
+	Stdin io.Reader
+	// Claim, if set, is offered each file first, and returns true for one that it will read itself.
+	Claim func(path string) bool
+
 	MaxPackBytes  int
 	MaxComponents int
 }

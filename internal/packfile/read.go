@@ -72,6 +72,7 @@ func (r *reading) readPath(path string) {
 		r.fail(path, 0, "%s", cause(err))
 	case info.IsDir():
 		r.readFolder(path)
+	case r.Claim != nil && r.Claim(path):
 	case isDefinition(path):
 		r.addDefinition(path)
 	default:
@@ -90,8 +91,10 @@ func (r *reading) readFolder(folder string) {
 		case err != nil:
 			r.fail(path, 0, "%s", cause(err))
 			found = true
+		case r.Claim != nil && r.Claim(path):
+			found = true
 		case isDefinition(path):
-			r.addDefinition(path).claim(r.packsAbove(path, folder))
+			r.addDefinition(path).placeUnder(r.packsAbove(path, folder))
 			found = true
 		case mayHoldDocuments(path):
 			if f := r.open(path, false); len(f.drafts) > 0 || f.problem != nil {

@@ -30,7 +30,7 @@ func NewRoot(program string) *cobra.Command {
 
 Every command takes -o json. It exits 0 on success, 1 on a refusal, a mismatch or lint errors, and 2 on wrong usage.`,
 		Example: `  stagecrew dev --demo
-  stagecrew new pack my-game --base
+  stagecrew new pack my-game
   stagecrew tree -f my-game`,
 		Version:       version().Version,
 		SilenceErrors: true,

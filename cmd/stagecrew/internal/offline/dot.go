@@ -1,0 +1,57 @@
+package offline
+
+import (
+	"strings"
+
+	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/cli"
+	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
+	"github.com/stagecrew/stagecrew/internal/names"
+	"github.com/stagecrew/stagecrew/internal/pack"
+)
+
+// writeDot writes a Graphviz graph whose edges run from what activates first to what waits for it.
+func writeDot(out *cli.Printer, experiences []*contentv1.ExperienceInfo) {
+	out.Linef("digraph experiences {")
+	out.Linef("  rankdir=LR;")
+	out.Linef("  node [shape=box];")
+	tags := map[string]string{}
+	for _, e := range experiences {
+		tags[pack.Key(e.GetTag())] = e.GetTag()
+		label, style := []string{e.GetTag()}, ""
+		if e.GetDisplayName() != "" {
+			label = append(label, e.GetDisplayName())
+		}
+		if e.GetAvailability() != contentv1.Availability_AVAILABILITY_AVAILABLE {
+			label, style = append(label, cli.Enum(e.GetAvailability())), ", style=dashed, color=red"
+		}
+		out.Linef("  %s [label=%s%s];", dotText(e.GetTag()), dotText(label...), style)
+	}
+
+	edges := func(sources []string, target, attributes string) {
+		for _, source := range sources {
+			key := pack.Key(source)
+			if tags[key] == "" {
+				tags[key] = source
+				out.Linef("  %s [label=%s, style=dashed, color=gray];", dotText(source), dotText(source, "Not Installed"))
+			}
+			out.Linef("  %s -> %s%s;", dotText(tags[key]), dotText(target), attributes)
+		}
+	}
+	for _, e := range experiences {
+		edges(e.GetParents(), e.GetTag(), "")
+		edges(e.GetOptionalDependencies(), e.GetTag(), ` [style=dashed, label="optional"]`)
+		edges(e.GetExtends(), e.GetTag(), ` [style=dotted, label="extended by"]`)
+	}
+	out.Linef("}")
+}
+
+// Graphviz reads entities and backslash codes inside quotes.
+var dotEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;")
+
+func dotText(lines ...string) string {
+	escaped := make([]string, len(lines))
+	for i, line := range lines {
+		escaped[i] = dotEscapes.Replace(names.Printable(line))
+	}
+	return `"` + strings.Join(escaped, `\n`) + `"`
+}

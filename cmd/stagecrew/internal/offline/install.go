@@ -1,0 +1,108 @@
+package offline
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/cli"
+	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
+	"github.com/stagecrew/stagecrew/internal/experience"
+	"github.com/stagecrew/stagecrew/internal/names"
+	"github.com/stagecrew/stagecrew/internal/pack"
+	"github.com/stagecrew/stagecrew/internal/packfile"
+)
+
+// versions are the flags that every offline command takes.
+type versions struct{ game, engine string }
+
+func (v *versions) addFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&v.game, "game-version", "", "the game's version, for compatibility ranges")
+	cmd.Flags().StringVar(&v.engine, "engine-version", "", "the engine's version, for compatibility ranges")
+}
+
+// acceptVersions is for a command that has no use for them, so that one set of flags serves a whole script.
+func acceptVersions(cmd *cobra.Command) {
+	new(versions).addFlags(cmd)
+	cmd.Flag("game-version").Hidden, cmd.Flag("engine-version").Hidden = true, true
+}
+
+func (v versions) install(packs []*pack.Pack) experience.Install {
+	return experience.Install{GameVersion: v.game, EngineVersion: v.engine, Packs: packs}
+}
+
+// installFlags describe one install by its files.
+type installFlags struct {
+	versions
+	files    cli.Files
+	paths    []string
+	disabled []string
+}
+
+func (f *installFlags) addFlags(cmd *cobra.Command) {
+	cli.AddPathFlag(cmd, &f.paths)
+	f.versions.addFlags(cmd)
+	f.files.AddLimitFlags(cmd)
+	cmd.Flags().StringSliceVar(&f.disabled, "disable-pack", nil, "leave out the pack of this name; may repeat")
+}
+
+// tree reads the install, and reports its problems.
+func (f *installFlags) tree(cmd *cobra.Command) (*experience.Tree, error) {
+	contents, err := f.files.Load(cmd, f.paths)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range f.disabled {
+		if !slices.ContainsFunc(contents.Packs, func(p *packfile.Pack) bool { return p.Spec.GetName() == name }) {
+			return nil, fmt.Errorf("there is no pack named %q to disable", name)
+		}
+	}
+	tree, err := experience.NewTree(f.install(contents.CheckedPacks()).Without(f.disabled))
+	if err != nil {
+		return nil, err
+	}
+	for _, warning := range tree.Warnings() {
+		cli.Stderr(cmd).Linef("warning: %s", warning.GetMessage())
+	}
+	return tree, nil
+}
+
+// hintAtVersions explains the commonest surprise: a version that wasn't given fails every bounded range.
+func (v versions) hintAtVersions(cmd *cobra.Command, tree *experience.Tree) {
+	if v == (versions{}) && slices.ContainsFunc(tree.Experiences(), func(e *contentv1.ExperienceInfo) bool {
+		return e.GetAvailability() == contentv1.Availability_AVAILABILITY_INCOMPATIBLE
+	}) {
+		cli.Stderr(cmd).Linef("note: some experiences need a game or engine version; give --game-version and --engine-version")
+	}
+}
+
+// tagsIn completes the tags of the experiences in the paths that the command line has so far.
+func tagsIn(paths *[]string) cobra.CompletionFunc {
+	return func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		searched := *paths
+		if len(searched) == 0 {
+			searched = []string{"."}
+		}
+		var tags []string
+		for _, p := range packfile.Read(searched...).Packs {
+			for _, e := range p.Spec.GetExperiences() {
+				if strings.HasPrefix(pack.Key(e.GetTag()), strings.ToLower(typed)) {
+					tags = append(tags, cobra.CompletionWithDesc(e.GetTag(), names.Printable(e.GetDisplayName())))
+				}
+			}
+		}
+		return tags, cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+// firstArgument offers completions only until there is an argument.
+func firstArgument(complete cobra.CompletionFunc) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return complete(cmd, args, typed)
+	}
+}

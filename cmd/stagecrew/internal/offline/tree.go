@@ -1,0 +1,132 @@
+package offline
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/cli"
+	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
+	"github.com/stagecrew/stagecrew/internal/pack"
+)
+
+func treeCommand() *cobra.Command {
+	var install installFlags
+	cmd := &cobra.Command{
+		Use:   "tree -f PATH",
+		Short: "Show every experience, and whether it can activate",
+		Example: `  stagecrew tree -f content/ --game-version 1.4
+  stagecrew tree -f content/ -o dot | dot -Tsvg > tree.svg`,
+		Args:              cli.Args(),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			tree, err := install.tree(cmd)
+			if err != nil {
+				return err
+			}
+			install.hintAtVersions(cmd, tree)
+			experiences := tree.Experiences()
+			result := map[string]any{"experiences": cli.Messages(experiences), "warnings": cli.Messages(tree.Warnings())}
+			return cli.Print(cmd, result, func(out *cli.Printer) {
+				if cli.Format(cmd) == cli.Dot {
+					writeDot(out, experiences)
+				} else {
+					out.Table("", drawTree(experiences))
+				}
+			})
+		},
+	}
+	install.addFlags(cmd)
+	cli.AddFormat(cmd, cli.Dot)
+	return cmd
+}
+
+// drawing shows each experience once, under the first of its parents that the install knows.
+type drawing struct {
+	children map[string][]*contentv1.ExperienceInfo
+	drawn    map[string]bool
+	table    cli.Table
+}
+
+func drawTree(experiences []*contentv1.ExperienceInfo) cli.Table {
+	d := drawing{
+		children: map[string][]*contentv1.ExperienceInfo{},
+		drawn:    map[string]bool{},
+		table:    cli.Table{{"EXPERIENCE", "NAME", "PACK", "AVAILABILITY", "NOTES"}},
+	}
+	known := map[string]bool{}
+	for _, e := range experiences {
+		known[pack.Key(e.GetTag())] = true
+	}
+	var base, strays []*contentv1.ExperienceInfo
+	for _, e := range experiences {
+		switch parent := firstKnown(e.GetParents(), known); {
+		case parent != "":
+			d.children[parent] = append(d.children[parent], e)
+		case e.GetAvailability() == contentv1.Availability_AVAILABILITY_MISSING_DEPENDENCY:
+			strays = append(strays, e)
+		default:
+			base = append(base, e)
+		}
+	}
+	// What is still undrawn after the base and the strays hangs from a loop of parents.
+	for _, roots := range [][]*contentv1.ExperienceInfo{base, strays, experiences} {
+		for _, e := range roots {
+			d.draw(e, "", "")
+		}
+	}
+	return d.table
+}
+
+func firstKnown(tags []string, known map[string]bool) string {
+	for _, tag := range tags {
+		if known[pack.Key(tag)] {
+			return pack.Key(tag)
+		}
+	}
+	return ""
+}
+
+func (d *drawing) draw(e *contentv1.ExperienceInfo, branch, trunk string) {
+	key := pack.Key(e.GetTag())
+	if d.drawn[key] {
+		return
+	}
+	d.drawn[key] = true
+	packName := ""
+	if e.GetPack() != nil {
+		packName = cli.PackName(e.GetPack())
+	}
+	d.table.Add(branch+e.GetTag(), cli.Cell(e.GetDisplayName()), cli.Cell(packName), cli.Enum(e.GetAvailability()), notes(e))
+
+	var children []*contentv1.ExperienceInfo
+	for _, child := range d.children[key] {
+		if !d.drawn[pack.Key(child.GetTag())] {
+			children = append(children, child)
+		}
+	}
+	for i, child := range children {
+		if i < len(children)-1 {
+			d.draw(child, trunk+"├─ ", trunk+"│  ")
+		} else {
+			d.draw(child, trunk+"└─ ", trunk+"   ")
+		}
+	}
+}
+
+func notes(e *contentv1.ExperienceInfo) string {
+	if e.GetAvailability() != contentv1.Availability_AVAILABILITY_AVAILABLE && e.GetPack() != nil {
+		return e.GetReason()
+	}
+	var parts []string
+	note := func(least int, what string, tags []string) {
+		if len(tags) >= least {
+			parts = append(parts, fmt.Sprint(what, " ", strings.Join(tags, ", ")))
+		}
+	}
+	note(2, "needs", e.GetParents())
+	note(1, "may use", e.GetOptionalDependencies())
+	note(1, "extends", e.GetExtends())
+	return strings.Join(parts, "; ")
+}
