@@ -1,0 +1,84 @@
+package cluster
+
+import (
+	"github.com/google/uuid"
+	"github.com/spf13/cobra"
+
+	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/cli"
+	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
+)
+
+func setExperienceCommand(c *client) *cobra.Command {
+	request := &sessionv1.SetExperienceRequest{}
+	var dryRun string
+	var expectedRevision int64
+	cmd := &cobra.Command{
+		Use:   "set-experience SESSION EXPERIENCE",
+		Short: "Switch a session to another experience",
+		Long: `Switch a session to another experience, and say which members can't follow.
+
+--dry-run changes nothing, and exits 1 if any member could not follow.`,
+		Example: `  stagecrew set-experience match-42 Experience.Raid --dry-run
+  stagecrew set-experience match-42 Experience.Raid --require-all-members --reason "Weekend event"`,
+		Args:              cli.Args("SESSION", "EXPERIENCE"),
+		ValidArgsFunction: c.completing(c.sessionThenExperience),
+		RunE: c.connected(func(cmd *cobra.Command, args []string) error {
+			request.Game, request.Session, request.Experience, request.RequestId = c.Game, args[0], args[1], uuid.NewString()
+			switch dryRun {
+			case "server", "true":
+				request.DryRun = true
+			case "none", "false":
+			default:
+				return cli.Usagef("--dry-run stands alone, or takes server or none, not %q", dryRun)
+			}
+			if cmd.Flags().Changed("expected-revision") {
+				request.ExpectedRevision = &expectedRevision
+			}
+			// Bringing a disabled DLC back unasked would shut out the players who lack it.
+			if !cmd.Flags().Changed("disable-pack") {
+				current, err := c.sessions.GetSession(cmd.Context(), &sessionv1.GetSessionRequest{Game: c.Game, Session: args[0]})
+				if err != nil {
+					return err
+				}
+				request.DisabledPacks = current.GetSession().GetDecision().GetDisabledPacks()
+			}
+
+			reply, err := c.sessions.SetExperience(cmd.Context(), request)
+			if err != nil {
+				return err
+			}
+			err = cli.Print(cmd, cli.Message(reply), func(out *cli.Printer) { writeSwitch(out, reply, request.GetDryRun()) })
+			if err == nil && request.GetDryRun() && reply.GetMismatchCount() > 0 {
+				return cli.ErrReported
+			}
+			return err
+		}),
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&dryRun, "dry-run", "none", "only say what would happen")
+	flags.Lookup("dry-run").NoOptDefVal = "server"
+	flags.StringVar(&request.Reason, "reason", "", "why, for the record")
+	flags.StringSliceVar(&request.DisabledPacks, "disable-pack", nil, `a pack that every machine leaves out; may repeat, and "" means none (default: as now)`)
+	flags.BoolVar(&request.RequireAllMembers, "require-all-members", false, "refuse the switch if any member could not follow")
+	flags.Int64Var(&expectedRevision, "expected-revision", 0, "refuse the switch unless the decision still has this revision")
+	return cmd
+}
+
+func writeSwitch(out *cli.Printer, reply *sessionv1.SetExperienceResponse, dryRun bool) {
+	s := reply.GetSession()
+	chain := s.GetDecision().GetChain()
+	if dryRun {
+		out.Linef("session %s would switch to %s (dry run)", s.GetName(), chain.GetTag())
+	} else {
+		out.Linef("session %s is switching to %s (revision %d)", s.GetName(), chain.GetTag(), s.GetDecision().GetRevision())
+	}
+	out.Linef("Chain: %s", cli.Tags(chain))
+	if disabled := s.GetDecision().GetDisabledPacks(); len(disabled) > 0 {
+		out.Linef("Disabled packs: %s", list(disabled))
+	}
+	count := int(reply.GetMismatchCount())
+	if count == 0 {
+		out.Linef("Every member can follow.")
+	}
+	writeMismatches(out, cli.Count(count, "member")+" can't follow", reply.GetMismatches(), count)
+}
