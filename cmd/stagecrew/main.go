@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/cli"
+	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/cluster"
 	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/key"
 	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/offline"
 )
@@ -20,5 +21,6 @@ func main() {
 	root := cli.NewRoot(os.Args[0])
 	cli.Add(root, cli.Running, key.Command())
 	cli.Add(root, cli.Offline, offline.Commands()...)
+	cli.Add(root, cli.Cluster, cluster.Commands()...)
 	os.Exit(cli.Run(ctx, root, os.Args[1:]))
 }

@@ -45,7 +45,7 @@ when the server has one. A mismatch exits 1.`,
 			if args[0] == "" {
 				return cli.Usagef("EXPERIENCE is empty")
 			}
-			v, err := verdict.Compare(serverSide, clientSide, args[0])
+			v, err := verdict.Compare(cmd.Context(), serverSide, clientSide, args[0])
 			if err != nil {
 				return err
 			}
