@@ -75,7 +75,7 @@ func UntilSignal(parent context.Context) context.Context {
 
 func (a *App) configure(args []string) error {
 	s := &a.settings
-	err := parseFlags(a.Flags, args)
+	err := ParseFlags(a.Flags, args)
 	if err != nil {
 		return err
 	}

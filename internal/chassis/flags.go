@@ -73,8 +73,8 @@ func NewLogger(name, level, format string, out io.Writer) (hclog.Logger, error) 
 	return hclog.New(&hclog.LoggerOptions{Name: name, Level: parsed, JSONFormat: format == "json", Output: out}), nil
 }
 
-// parseFlags reads the arguments, then STAGECREW_<FLAG> for each flag that they left out.
-func parseFlags(flags *pflag.FlagSet, args []string) error {
+// ParseFlags reads the arguments, then STAGECREW_<FLAG> for each flag that they left out.
+func ParseFlags(flags *pflag.FlagSet, args []string) error {
 	if err := flags.Parse(args); err != nil {
 		return err
 	}

@@ -1,0 +1,76 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: stagecrew-catalog
+---
+# Headless, so that callers spread their calls over every replica.
+apiVersion: v1
+kind: Service
+metadata:
+  name: stagecrew-catalog
+spec:
+  clusterIP: None
+  selector:
+    app.kubernetes.io/name: stagecrew-catalog
+  ports:
+    - {name: grpc, port: 7400}
+    - {name: http, port: 7401}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: stagecrew-catalog
+  labels:
+    app.kubernetes.io/component: service
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: stagecrew-catalog
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: stagecrew-catalog
+    spec:
+      serviceAccountName: stagecrew-catalog
+      enableServiceLinks: false
+      terminationGracePeriodSeconds: 40
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: catalog
+          image: stagecrew.local/catalog:dev
+          envFrom:
+            - configMapRef: {name: stagecrew-settings}
+          ports:
+            - {name: grpc, containerPort: 7400}
+            - {name: http, containerPort: 7401}
+            - {name: metrics, containerPort: 7402}
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          resources:
+            requests: {cpu: 100m, memory: 128Mi}
+            limits: {memory: 512Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: tls, mountPath: /etc/stagecrew/tls, readOnly: true}
+            - {name: etcd, mountPath: /etc/stagecrew/etcd, readOnly: true}
+            - {name: access, mountPath: /etc/stagecrew/access, readOnly: true}
+      volumes:
+        - name: tls
+          secret: {secretName: stagecrew-catalog-tls}
+        - name: etcd
+          secret: {secretName: stagecrew-etcd-client}
+        - name: access
+          configMap: {name: stagecrew-access}

@@ -1,0 +1,48 @@
+// Operator connects Stagecrew to Kubernetes. Its two commands run as separate workloads, with separate rights.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/spf13/pflag"
+
+	"github.com/stagecrew/stagecrew/internal/chassis"
+)
+
+const usage = `Usage:
+  operator content [flags]       publish Pack and Build resources to the catalog
+  operator gamesessions [flags]  serve live sessions as a Kubernetes API
+`
+
+// A command adds its own flags, and gives what to run once they are read.
+type command func(*pflag.FlagSet, *settings) func(context.Context) error
+
+var commands = map[string]command{"content": contentCommand, "gamesessions": gameSessionsCommand}
+
+func main() {
+	if len(os.Args) < 2 || commands[os.Args[1]] == nil {
+		fmt.Fprint(os.Stderr, usage)
+		os.Exit(2)
+	}
+	var s settings
+	flags := pflag.NewFlagSet("operator "+os.Args[1], pflag.ContinueOnError)
+	s.bind(flags)
+	run := commands[os.Args[1]](flags, &s)
+
+	err := chassis.ParseFlags(flags, os.Args[2:])
+	if errors.Is(err, pflag.ErrHelp) {
+		return
+	}
+	if err = errors.Join(err, s.startLogging()); err != nil {
+		fmt.Fprintln(os.Stderr, "operator:", err)
+		os.Exit(2)
+	}
+	if err := run(chassis.UntilSignal(context.Background())); err != nil {
+		slog.Error("cannot run", "error", err)
+		os.Exit(1)
+	}
+}
