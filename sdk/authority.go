@@ -1,0 +1,240 @@
+package sdk
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
+	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
+)
+
+// SessionConfig describes a session to create. Only Name is required.
+type SessionConfig struct {
+	// Name is a DNS label, unique in the game.
+	Name string
+	// World is what the relay carries to the members. Without one the session has no relay.
+	World *World
+	// HostTicket, from [Cluster.IssueHostTicket], makes this machine a listen server.
+	HostTicket string
+	// Start is whatever may name the first experience, ahead of the base's default.
+	Start *contentv1.StartOptions
+	// DisabledPacks are left out on every machine.
+	DisabledPacks []string
+	Labels        map[string]string
+	// Endpoint is the game server's own address, passed on to members.
+	Endpoint   string
+	MaxMembers int
+	// Policy says how to treat a client whose build differs.
+	Policy *contentv1.Policy
+	// Lease is how long the session stays held without a heartbeat. The default is 10 seconds.
+	Lease time.Duration
+	// LoadingTimeout is how long a decision may load before it is rolled back.
+	LoadingTimeout time.Duration
+}
+
+// ClaimConfig describes a session to take over. Only Name is required.
+type ClaimConfig struct {
+	Name string
+	// World replaces the relay's copy, unless Adopt is set.
+	World *World
+	// Adopt fills World with the relay's copy, before any stage runs and before Claim returns.
+	// Whatever World held is dropped.
+	Adopt bool
+	// Wait waits for a holder's lease to run out, where Claim would fail with SESSION_HELD.
+	Wait bool
+	// HostTicket, from [Cluster.IssueHostTicket], makes this machine a listen server.
+	HostTicket string
+	// Endpoint, if given, replaces the session's.
+	Endpoint string
+}
+
+// Authority is a game server's hold on one session. It heartbeats, has its runner follow each
+// decision, reports the outcome and keeps the relay's copy of the world current, until it is Done.
+type Authority struct {
+	presence
+	game, name string
+	epoch      int64
+	mode       contentv1.NetMode
+	world      *World
+
+	// Guarded by mu.
+	following    bool // false until an adopted world has arrived
+	followed     *sessionv1.Decision
+	members      map[string]*sessionv1.Member
+	lastMismatch time.Time
+	onJoin       []func(*sessionv1.Member)
+	onMember     []func(*sessionv1.Member)
+	onDeparture  []func(*sessionv1.Departure)
+	onMismatch   []func(*sessionv1.Mismatch)
+}
+
+// Create starts a session with this machine as its authority. It returns once the session exists,
+// while the runner loads the first experience. ctx bounds only the call.
+func (c *Cluster) Create(ctx context.Context, runner *Runner, config SessionConfig) (*Authority, error) {
+	a, err := c.newAuthority(runner, config.Name, config.HostTicket, config.World)
+	if err != nil {
+		return nil, err
+	}
+	response, err := call(ctx, a.firstCaller(config.HostTicket), c.sessions.CreateSession, &sessionv1.CreateSessionRequest{
+		Game: c.game, Session: config.Name, Install: runner.Install().Proto(), RequestId: uuid.NewString(),
+		Start: config.Start, DisabledPacks: config.DisabledPacks, Labels: config.Labels, Endpoint: config.Endpoint,
+		MaxMembers: clampInt32(config.MaxMembers), Policy: config.Policy, WithoutRelay: config.World == nil,
+		Lease: optionalDuration(config.Lease), LoadingTimeout: optionalDuration(config.LoadingTimeout),
+	})
+	if err == nil {
+		err = a.hold(ctx, response.GetSession(), response.GetTicket(), false)
+	}
+	if err := a.opened(err); err != nil {
+		return nil, fmt.Errorf("creating the session %q: %w", config.Name, err)
+	}
+	return a, nil
+}
+
+// Claim takes over an orphaned session, with its decision and its members, under a new epoch.
+// An install that cannot run the decision gets a [*MismatchError]. ctx bounds only the call.
+func (c *Cluster) Claim(ctx context.Context, runner *Runner, config ClaimConfig) (*Authority, error) {
+	if config.Adopt && config.World == nil {
+		return nil, fmt.Errorf("claiming the session %q: Adopt needs a World to fill", config.Name)
+	}
+	a, err := c.newAuthority(runner, config.Name, config.HostTicket, config.World)
+	if err != nil {
+		return nil, err
+	}
+	request := &sessionv1.ClaimSessionRequest{
+		Game: c.game, Session: config.Name, Install: runner.Install().Proto(), Endpoint: config.Endpoint,
+		RequestId: uuid.NewString(),
+	}
+	as := a.firstCaller(config.HostTicket)
+	response, err := call(ctx, as, c.sessions.ClaimSession, request)
+	for pause := (backoff{}); config.Wait && Reason(err) == reasonSessionHeld && pause.wait(ctx); {
+		response, err = call(ctx, as, c.sessions.ClaimSession, request)
+	}
+	if err == nil {
+		err = a.hold(ctx, response.GetSession(), response.GetTicket(), config.Adopt)
+	}
+	if err := a.opened(err); err != nil {
+		return nil, fmt.Errorf("claiming the session %q: %w", config.Name, err)
+	}
+	return a, nil
+}
+
+func (c *Cluster) newAuthority(runner *Runner, name, hostTicket string, world *World) (*Authority, error) {
+	a := &Authority{
+		game: c.game, name: name, world: world,
+		mode: contentv1.NetMode_NET_MODE_LISTEN_SERVER, members: map[string]*sessionv1.Member{},
+	}
+	if err := a.open(c, runner, a); err != nil {
+		return nil, err
+	}
+	if world != nil {
+		if err := world.hold(); err != nil {
+			return nil, a.opened(err)
+		}
+		a.release = world.release
+	}
+	if hostTicket == "" {
+		a.mode, a.caller.token = contentv1.NetMode_NET_MODE_DEDICATED_SERVER, c.caller.token
+	}
+	return a, nil
+}
+
+// firstCaller is who asks for the session, before there is an authority's ticket.
+func (a *Authority) firstCaller(hostTicket string) caller {
+	if hostTicket != "" {
+		return a.cluster.bearer(hostTicket)
+	}
+	return a.cluster.caller
+}
+
+// hold starts the work of holding a session that has just been granted.
+func (a *Authority) hold(ctx context.Context, session *sessionv1.Session, ticket *sessionv1.Ticket, adopt bool) error {
+	a.game, a.name, a.epoch = session.GetGame(), session.GetName(), session.GetAuthority().GetEpoch()
+	a.log = a.log.With("session", a.name, "epoch", a.epoch)
+	a.setTicket(ticket)
+	a.applySession(session)
+	a.tasks.Go(a.keepLease)
+	a.tasks.Go(a.keepTicket)
+	a.tasks.Go(a.keepReporting)
+	a.tasks.Go(func() { a.keepWatching(&sessionv1.WatchSessionRequest{Game: a.game, Session: a.name}) })
+	if a.world != nil {
+		if err := a.carryWorld(ctx, adopt); err != nil {
+			return err
+		}
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.following = true
+	a.followLocked()
+	return nil
+}
+
+// Update changes the session's labels, endpoint or capacity.
+func (a *Authority) Update(ctx context.Context, update SessionUpdate) error {
+	request := &sessionv1.UpdateSessionRequest{
+		Game: a.game, Session: a.name, Epoch: a.epoch, RequestId: uuid.NewString(),
+		SetLabels: update.SetLabels, RemoveLabels: update.RemoveLabels,
+	}
+	if update.Endpoint != "" {
+		request.Endpoint = &update.Endpoint
+	}
+	if update.MaxMembers != 0 {
+		request.MaxMembers = new(clampInt32(update.MaxMembers))
+	}
+	response, err := call(ctx, a.caller, a.cluster.sessions.UpdateSession, request)
+	if err == nil {
+		a.applySession(response.GetSession())
+	}
+	return err
+}
+
+// SessionUpdate is a change to a session. What is left at zero stays as it is.
+type SessionUpdate struct {
+	SetLabels    map[string]string
+	RemoveLabels []string
+	Endpoint     string
+	// MaxMembers removes nobody when it is lowered.
+	MaxMembers int
+}
+
+// End ends the session for everyone, who are shown the reason, and closes the authority.
+func (a *Authority) End(ctx context.Context, reason string) error {
+	return a.depart(func() error {
+		_, err := call(ctx, a.caller, a.cluster.sessions.EndSession, &sessionv1.EndSessionRequest{
+			Game: a.game, Session: a.name, Epoch: a.epoch, Uid: a.Session().GetUid(), Reason: reason,
+		})
+		return err
+	})
+}
+
+// Release leaves the session, its members and its world for a successor to claim at once,
+// and closes the authority.
+func (a *Authority) Release(ctx context.Context) error {
+	return a.depart(func() error {
+		if a.world != nil {
+			a.world.drain(ctx)
+		}
+		_, err := call(ctx, a.caller, a.cluster.sessions.ReleaseSession, &sessionv1.ReleaseSessionRequest{
+			Game: a.game, Session: a.name, Epoch: a.epoch,
+		})
+		return err
+	})
+}
+
+func (a *Authority) renewal() *sessionv1.RenewTicketRequest {
+	return &sessionv1.RenewTicketRequest{Game: a.game, Session: a.name, Epoch: a.epoch}
+}
+
+func optionalDuration(d time.Duration) *durationpb.Duration {
+	if d == 0 {
+		return nil
+	}
+	return durationpb.New(d)
+}
+
+func clampInt32(n int) int32 {
+	return int32(min(max(n, -1<<31), 1<<31-1))
+}

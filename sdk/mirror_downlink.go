@@ -1,0 +1,205 @@
+package sdk
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	relayv1 "github.com/stagecrew/stagecrew/gen/stagecrew/relay/v1"
+	"github.com/stagecrew/stagecrew/internal/wire"
+)
+
+const (
+	// maxQueuedFrames is how many frames wait for Poll. Beyond it the stream is not read, so the
+	// relay merges changes, and in the end drops the client, which resyncs.
+	maxQueuedFrames = 256
+	// maxUnsentInputs is how many inputs wait for a relay; SendInput refuses more. Sent together,
+	// they stay within the burst that the relay allows.
+	maxUnsentInputs = 128
+)
+
+// downlink is the queues between a mirror, on the game's goroutine, and a relay stream.
+type downlink struct {
+	mu     sync.Mutex
+	held   bool  // a client feeds the mirror
+	err    error // why the last one stopped
+	frames []arrival
+	budget uint32
+	// inputs are unsent, and the last of them has the number numbered.
+	inputs   [][]byte
+	numbered uint64
+	// base is added to a number on the wire. It is fixed by a client's first welcome, and puts
+	// the numbers above those that the same seat used before a restart.
+	base    uint64
+	based   bool
+	changed signal
+}
+
+type arrival struct {
+	frame *relayv1.Frame
+	at    time.Time
+	abort context.CancelCauseFunc // ends the stream that brought it
+}
+
+// hold gives the mirror to one client, until release.
+func (d *downlink) hold() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.held {
+		return errors.New("the mirror is already another client's: leave or close that one first")
+	}
+	d.held, d.err, d.based = true, nil, false
+	return nil
+}
+
+func (d *downlink) release(cause error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.held, d.err, d.inputs = false, cause, nil
+	d.changed.fire()
+}
+
+// until blocks until try, which is called with mu held, returns true.
+func (d *downlink) until(ctx context.Context, try func() bool) error {
+	return awaitCondition(ctx, &d.mu, &d.changed, try)
+}
+
+func (d *downlink) wait(ctx context.Context) error {
+	var ended error
+	if err := d.until(ctx, func() bool {
+		if len(d.frames) == 0 {
+			ended = d.err
+		}
+		return len(d.frames) > 0 || ended != nil
+	}); err != nil {
+		return err
+	}
+	return ended
+}
+
+// take swaps the waiting frames for a slice that the caller has finished with.
+func (d *downlink) take(spare []arrival) []arrival {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	frames := d.frames
+	d.frames = spare[:0]
+	if len(frames) >= maxQueuedFrames {
+		d.changed.fire()
+	}
+	return frames
+}
+
+func (d *downlink) put(ctx context.Context, arrived arrival) error {
+	return d.until(ctx, func() bool {
+		if len(d.frames) >= maxQueuedFrames {
+			return false
+		}
+		d.frames = append(d.frames, arrived)
+		d.changed.fire()
+		return true
+	})
+}
+
+func (d *downlink) queueInput(data []byte) (uint64, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	switch {
+	case d.err != nil:
+		return 0, d.err
+	case len(d.inputs) >= maxUnsentInputs:
+		return 0, ErrInputsFull
+	}
+	d.inputs = append(d.inputs, bytes.Clone(data))
+	d.numbered++
+	d.changed.fire()
+	return d.numbered, nil
+}
+
+// ownNumber converts an acknowledgement, or returns known if it is not of a newer input of this mirror's.
+func (d *downlink) ownNumber(sequence, known uint64) uint64 {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if sequence <= d.base+known || sequence > d.base+d.numbered {
+		return known
+	}
+	return sequence - d.base
+}
+
+func (d *downlink) setBudget(bytesPerSecond uint32) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.budget = bytesPerSecond
+	d.changed.fire()
+}
+
+// feedMirror keeps a mirror fed from whichever relay has the session.
+func (c *Client) feedMirror(m *Mirror) {
+	encodings := []relayv1.Encoding{wire.Compact, wire.Plain}
+	if m.config.Plain {
+		encodings = encodings[1:]
+	}
+	c.setStatus(func(s *Status) { s.RelayDown = true })
+	c.tasks.Go(func() {
+		c.keepRelay(false, func(ctx context.Context, s relayStream) error {
+			return m.link.view(ctx, s, encodings, func() { c.setStatus(func(s *Status) { s.RelayDown = false }) })
+		})
+	})
+}
+
+// view runs one stream until it fails.
+func (d *downlink) view(ctx context.Context, s relayStream, encodings []relayv1.Encoding, up func()) error {
+	stream, err := s.relay.View(ctx)
+	if err != nil {
+		return err
+	}
+	d.mu.Lock()
+	hello := &relayv1.Hello{Ticket: s.ticket, Encodings: encodings, BytesPerSecond: d.budget}
+	d.mu.Unlock()
+	_ = stream.Send(&relayv1.ViewRequest{Kind: &relayv1.ViewRequest_Hello{Hello: hello}}) // Recv gives the cause
+	first, err := stream.Recv()
+	if err != nil {
+		return err
+	}
+	s.greeted()
+	d.mu.Lock()
+	if !d.based {
+		d.base, d.based = first.GetWelcome().GetLastSequence(), true
+	}
+	d.mu.Unlock()
+	up()
+
+	return duplex(ctx, s, func() error { return d.sendRequests(ctx, stream, hello.GetBytesPerSecond()) }, func() error {
+		message, err := stream.Recv()
+		if message.GetFrame() == nil {
+			return err
+		}
+		return d.put(ctx, arrival{frame: message.GetFrame(), at: time.Now(), abort: s.abort})
+	})
+}
+
+func (d *downlink) sendRequests(ctx context.Context, stream relayv1.RelayService_ViewClient, budget uint32) error {
+	for {
+		request := new(relayv1.ViewRequest)
+		err := d.until(ctx, func() bool {
+			switch {
+			case ctx.Err() != nil: // what is left is for the next stream
+			case d.budget != budget:
+				budget = d.budget
+				request.Kind = &relayv1.ViewRequest_Budget{Budget: &relayv1.Budget{BytesPerSecond: budget}}
+			case len(d.inputs) > 0:
+				sequence := d.base + d.numbered - uint64(len(d.inputs)) + 1
+				request.Kind = &relayv1.ViewRequest_Input{Input: &relayv1.Input{Sequence: sequence, Data: d.inputs[0]}}
+				d.inputs = d.inputs[1:]
+			}
+			return request.Kind != nil
+		})
+		if err == nil {
+			err = stream.Send(request)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,197 @@
+package sdk
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+
+	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
+)
+
+// presence is what an authority and a client have in common: a place in one session, kept
+// up to date by goroutines that all end with its life.
+type presence struct {
+	cluster *Cluster
+	runner  *Runner
+	log     *slog.Logger
+	caller  caller
+	role    role
+	release func() // gives back the world or the mirror, if there is one
+
+	life      context.Context
+	stop      context.CancelCauseFunc // the first cause stands
+	tasks     sync.WaitGroup
+	done      chan struct{}
+	callbacks callbackQueue
+	reporting chan struct{} // held while a report is on its way, which keeps reports in order
+
+	mu         sync.Mutex
+	session    *sessionv1.Session
+	freshness  int64                      // the store revision that session is current with; it never falls
+	relay      *sessionv1.RelayAssignment // the last that there was
+	ticket     *sessionv1.Ticket
+	status     Status
+	unreported *outcome // only the newest matters
+	leaving    bool     // the game asked for the end, so hearing of it is no news
+	changed    signal
+	onStatus   []func(Status)
+	onDecision []func(*sessionv1.Decision)
+}
+
+// role is where an authority and a client differ.
+type role interface {
+	// decide is Runner.SetExperience.
+	decide(ctx context.Context, name string) error
+	// observe takes in a change, with mu held and session already updated.
+	observe(change *sessionv1.WatchSessionResponse)
+	report(ctx context.Context, o *outcome) error
+	renewal() *sessionv1.RenewTicketRequest
+}
+
+// open takes the runner. Once it has succeeded, the presence must be closed.
+func (p *presence) open(cluster *Cluster, runner *Runner, role role) error {
+	p.cluster, p.runner, p.role, p.log = cluster, runner, role, cluster.log
+	p.done, p.reporting = make(chan struct{}), make(chan struct{}, 1)
+	p.life, p.stop = context.WithCancelCause(cluster.caller.life)
+	p.caller = caller{life: p.life, patience: cluster.caller.patience, token: p.token, refused: p.refused}
+	if err := runner.attach(p.decide); err != nil {
+		p.stop(err)
+		return err
+	}
+	// The count of one keeps the presence open until its tasks have been started.
+	p.tasks.Add(1)
+	if !cluster.spawn(p.finish) {
+		runner.detach(nil)
+		return ErrClosed
+	}
+	return nil
+}
+
+// opened follows open, once every task has started. With an error it closes the presence.
+func (p *presence) opened(err error) error {
+	p.tasks.Done()
+	if err != nil {
+		p.Close()
+	}
+	return err
+}
+
+func (p *presence) decide(ctx context.Context, name string) error {
+	if err := p.await(ctx, func() bool { return p.session != nil }); err != nil {
+		return err
+	}
+	return p.role.decide(ctx, name)
+}
+
+func (p *presence) finish() {
+	<-p.life.Done()
+	p.mu.Lock()
+	p.changed.fire()
+	p.mu.Unlock()
+	p.tasks.Wait()
+	p.runner.detach(p.Err())
+	if p.release != nil {
+		p.release()
+	}
+	p.setStatus(func(s *Status) { s.Err = p.Err() })
+	close(p.done)
+}
+
+// fail ends the presence for a reason that the cluster gave.
+func (p *presence) fail(err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.failLocked(err)
+}
+
+func (p *presence) failLocked(err error) {
+	if p.leaving {
+		err = ErrClosed
+	}
+	p.stop(err)
+}
+
+// depart makes the call that gives up the presence's place, and closes it whatever the answer.
+func (p *presence) depart(send func() error) error {
+	defer p.Close()
+	p.mu.Lock()
+	p.leaving = true
+	p.mu.Unlock()
+	if p.Err() != nil {
+		return nil
+	}
+	// A repeat of the call, or the watch, may find that it has already worked.
+	if err := send(); !errors.Is(err, ErrSessionEnded) && !errors.Is(err, ErrSeatLost) && !errors.Is(err, ErrClosed) {
+		return err
+	}
+	return nil
+}
+
+// await blocks until the condition, which is called with mu held, is true or the presence is over.
+func (p *presence) await(ctx context.Context, condition func() bool) error {
+	if err := awaitCondition(ctx, &p.mu, &p.changed, func() bool { return p.Err() != nil || condition() }); err != nil {
+		return err
+	}
+	return p.Err()
+}
+
+func (p *presence) setStatus(change func(*Status)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.setStatusLocked(change)
+}
+
+func (p *presence) setStatusLocked(change func(*Status)) {
+	was := p.status
+	change(&p.status)
+	if now := p.status; now.Err != nil || now != was { // an error may not be comparable
+		post(&p.callbacks, now, p.onStatus...)
+	}
+}
+
+// Session returns the session as last heard of.
+func (p *presence) Session() *sessionv1.Session {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.session
+}
+
+// Status returns the state of the connection.
+func (p *presence) Status() Status {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.status
+}
+
+// OnStatus calls back with the state of the connection now, and at each change.
+func (p *presence) OnStatus(callback func(Status)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.onStatus = append(p.onStatus, callback)
+	post(&p.callbacks, p.status, callback)
+}
+
+// OnDecision calls back with the current decision, if there is one, and with each new revision.
+func (p *presence) OnDecision(callback func(*sessionv1.Decision)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.onDecision = append(p.onDecision, callback)
+	if decision := p.session.GetDecision(); decision != nil {
+		post(&p.callbacks, decision, callback)
+	}
+}
+
+// Done is closed once the part in the session is over, for whatever reason, and the runner is free.
+func (p *presence) Done() <-chan struct{} { return p.done }
+
+// Err returns nil while the part in the session lasts, and then why it is over: [ErrSessionEnded],
+// [ErrSuperseded], [ErrKicked], [ErrSeatLost] or [ErrClosed].
+func (p *presence) Err() error { return context.Cause(p.life) }
+
+// Close disconnects without telling the cluster, as a crash would: an authority's lease runs
+// out, and a member keeps its seat for a while. The runner keeps its experience.
+func (p *presence) Close() {
+	p.stop(ErrClosed)
+	<-p.done
+}

@@ -1,0 +1,132 @@
+package sdk
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	relayv1 "github.com/stagecrew/stagecrew/gen/stagecrew/relay/v1"
+	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
+)
+
+// greetingTimeout gives up on a relay that takes a stream and then says nothing.
+const greetingTimeout = 15 * time.Second
+
+var (
+	errRelayMoved  = errors.New("the session has moved to another relay")
+	errRelaySilent = errors.New("the relay does not answer")
+)
+
+// relayStream is one attempt to stay connected to a relay.
+type relayStream struct {
+	relay  relayv1.RelayServiceClient
+	ticket string
+	abort  context.CancelCauseFunc
+	// greeted must be called once the relay has answered.
+	greeted func()
+}
+
+// keepRelay runs one stream after another, to whichever relay has the session, for the presence's
+// life. Only the stream's own failure or a new assignment ends one: the control plane's never does.
+func (p *presence) keepRelay(internal bool, run func(context.Context, relayStream) error) {
+	var (
+		pause    backoff
+		lastSaid string
+	)
+	for {
+		var assignment *sessionv1.RelayAssignment
+		if p.await(p.life, func() bool { assignment = p.relay; return assignment != nil && !p.leaving }) != nil {
+			return
+		}
+		began := time.Now()
+		err := p.stream(assignment, internal, run)
+		if p.Err() != nil {
+			return
+		}
+		var wasUp bool
+		p.setStatus(func(s *Status) { wasUp, s.RelayDown = !s.RelayDown && !p.leaving, true })
+		if time.Since(began) > longestPause {
+			pause = backoff{}
+		}
+		// A relay hears of an assignment a moment after we do, which is nothing to warn of.
+		if (wasUp || pause.last == longestPause) && err.Error() != lastSaid {
+			p.log.Warn("the relay cannot be reached; retrying", "relay", assignment.GetName(), "error", err)
+			lastSaid = err.Error()
+		}
+		p.afterRelayError(err)
+		ctx, cancel := context.WithTimeout(p.life, pause.next())
+		if p.awaitMove(ctx, assignment) == nil {
+			pause = backoff{}
+		}
+		cancel()
+	}
+}
+
+func (p *presence) stream(assignment *sessionv1.RelayAssignment, internal bool, run func(context.Context, relayStream) error) error {
+	address := assignment.GetPublicAddress()
+	if internal {
+		address = cmp.Or(assignment.GetInternalAddress(), address)
+	}
+	conn, err := p.cluster.dial(address)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+
+	ctx, abort := context.WithCancelCause(p.life)
+	defer abort(nil)
+	p.tasks.Go(func() {
+		if p.awaitMove(ctx, assignment) == nil {
+			abort(errRelayMoved)
+		}
+	})
+	silence := time.AfterFunc(greetingTimeout, func() { abort(errRelaySilent) })
+	defer silence.Stop()
+	err = run(ctx, relayStream{relayv1.NewRelayServiceClient(conn), p.token(), abort, func() { silence.Stop() }})
+	return cmp.Or(context.Cause(ctx), asRefusal(err))
+}
+
+func (p *presence) awaitMove(ctx context.Context, from *sessionv1.RelayAssignment) error {
+	return p.await(ctx, func() bool {
+		return p.relay.GetGeneration() != from.GetGeneration() || p.relay.GetPublicAddress() != from.GetPublicAddress()
+	})
+}
+
+// afterRelayError leaves an ending or a lost seat to the watch, which knows why it happened.
+func (p *presence) afterRelayError(err error) {
+	switch Reason(err) {
+	case reasonSuperseded:
+		p.fail(err)
+	case reasonStreamReplaced:
+		if _, isClient := p.role.(*Client); isClient {
+			p.fail(fmt.Errorf("%w: the same player has connected from elsewhere", ErrSeatLost))
+		}
+	case reasonTicketExpired, reasonTicketInvalid:
+		// If this fails the relay may be cut off too, and then it readmits those whom it knows.
+		ctx, cancel := context.WithTimeout(p.life, longestPause)
+		defer cancel()
+		_ = p.renew(ctx)
+	}
+}
+
+// duplex runs a stream's sending half beside calls of receive, and ends both when either fails.
+func duplex(ctx context.Context, s relayStream, send, receive func() error) error {
+	sent := make(chan struct{})
+	go func() {
+		defer close(sent)
+		// After io.EOF the stream's real error is waiting for receive.
+		if err := send(); err != nil && !errors.Is(err, io.EOF) {
+			s.abort(asRefusal(err))
+		}
+	}()
+	err := receive()
+	for err == nil {
+		err = receive()
+	}
+	s.abort(asRefusal(err))
+	<-sent
+	return context.Cause(ctx)
+}

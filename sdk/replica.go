@@ -1,0 +1,84 @@
+package sdk
+
+import (
+	"github.com/stagecrew/stagecrew/internal/pose"
+	"github.com/stagecrew/stagecrew/internal/wire"
+)
+
+// Replica is what a client knows of one object. Only the authority can change it.
+// Once it has left the mirror it keeps its last state, and a return makes a new one.
+type Replica struct {
+	// Data is the game's own, such as the node that shows the object.
+	Data any
+
+	state *wire.Object
+	clock *playback
+	track track
+}
+
+func replicaOf(o *wire.Object) *Replica {
+	if o == nil {
+		return nil
+	}
+	replica, _ := o.Data.(*Replica)
+	return replica
+}
+
+// ID returns the object's id, or 0 for a nil Replica.
+func (r *Replica) ID() uint64 {
+	if r == nil {
+		return 0
+	}
+	return r.state.ID
+}
+
+// Type returns the name of the object's type.
+func (r *Replica) Type() string { return r.state.Type }
+
+// Owned reports whether the object is this player's.
+func (r *Replica) Owned() bool { return r.state.Owned }
+
+// Get returns a property's value, of the kinds that [Object] lists, or nil if it is not in view.
+func (r *Replica) Get(property string) any { return goValue(r.state.Properties[property]) }
+
+// Properties returns a copy of the properties that are in view.
+func (r *Replica) Properties() map[string]any { return goValues(r.state.Properties) }
+
+// HasPose reports whether the player is within the channel that carries pose and parent.
+// If not, the object has no parent and its poses are the origin.
+func (r *Replica) HasPose() bool { return r.state.HasPose }
+
+// Parent returns the object whose frame the pose is in, or nil for the world's.
+func (r *Replica) Parent() *Replica { return replicaOf(r.state.Parent) }
+
+// Pose returns the newest pose, in the parent's frame.
+func (r *Replica) Pose() Pose { return poseOf(r.state.Pose) }
+
+// WorldPose returns the newest pose, in the world's frame.
+func (r *Replica) WorldPose() Pose { return poseOf(r.state.WorldPose()) }
+
+// SmoothPose returns the pose to draw, in the parent's frame: interpolated, a little in the past.
+// After a reparent or a teleport it starts afresh, so nothing slides from its old place.
+func (r *Replica) SmoothPose() Pose { return poseOf(r.smooth()) }
+
+// SmoothWorldPose is SmoothPose in the world's frame, with every ancestor interpolated too.
+func (r *Replica) SmoothWorldPose() Pose {
+	p := r.smooth()
+	for ancestor := r.Parent(); ancestor != nil; ancestor = ancestor.Parent() {
+		p = ancestor.smooth().Compose(p)
+	}
+	return poseOf(p)
+}
+
+func (r *Replica) smooth() pose.Pose { return r.track.at(r.clock.shown) }
+
+// follow keeps the track in step with a change.
+func (r *Replica) follow(change *wire.Change) {
+	switch {
+	case change.Kind == wire.Enter, change.Reparented, change.PoseForgotten, change.Moved && !r.track.placed:
+		r.track.reset(r.state.Pose, r.state.TimeMicros)
+		r.track.placed = r.state.HasPose
+	case change.Moved:
+		r.track.add(r.state.Pose, change.TimeMicros, r.clock.shown)
+	}
+}

@@ -1,0 +1,130 @@
+package sdk
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/stagecrew/stagecrew/internal/dial"
+)
+
+const (
+	// attemptTimeout gives up on a replica that has stopped answering, so that another is tried.
+	attemptTimeout = 5 * time.Second
+	firstPause     = 25 * time.Millisecond
+	longestPause   = 2 * time.Second
+)
+
+// caller is an identity under which calls are made.
+type caller struct {
+	// life ends the caller's calls, with its cause as their error.
+	life     context.Context
+	patience time.Duration
+	token    func() string
+	// refused, if set, hears each refusal, and reports whether it has removed the cause.
+	refused func(ctx context.Context, err error) bool
+}
+
+// method is a unary method of a generated client.
+type method[Request, Response any] func(context.Context, Request, ...grpc.CallOption) (Response, error)
+
+// call repeats a request through passing trouble, until ctx or the caller's patience runs out.
+// The same request goes each time, so its request id makes a write apply once.
+func call[Request, Response any](ctx context.Context, as caller, m method[Request, Response], request Request) (Response, error) {
+	ctx, cancel := context.WithTimeout(ctx, as.patience)
+	defer cancel()
+	defer context.AfterFunc(as.life, cancel)()
+
+	var (
+		pause   backoff
+		trouble error
+		mended  bool
+	)
+	for {
+		response, err := attempt(ctx, as, attemptTimeout, m, request)
+		switch {
+		case err == nil:
+			return response, nil
+		case !isPassing(err):
+			if mended || as.refused == nil || !as.refused(ctx, err) {
+				return response, err
+			}
+			mended = true
+			continue
+		case ctx.Err() == nil:
+			trouble, mended = err, false
+		}
+		if pause.wait(ctx) {
+			continue
+		}
+		switch {
+		case as.life.Err() != nil:
+			return response, context.Cause(as.life)
+		case trouble != nil:
+			return response, fmt.Errorf("%w: the cluster cannot be reached: %w", ctx.Err(), trouble)
+		default:
+			return response, ctx.Err()
+		}
+	}
+}
+
+// attempt sends a request once.
+func attempt[Request, Response any](ctx context.Context, as caller, timeout time.Duration, m method[Request, Response], request Request) (response Response, err error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	if as.life.Err() != nil {
+		return response, context.Cause(as.life)
+	}
+	response, err = m(ctx, request, as.credentials())
+	return response, asRefusal(err)
+}
+
+func (c caller) credentials() grpc.CallOption {
+	return grpc.PerRPCCredentials(dial.Token(c.token()))
+}
+
+// isPassing reports whether the same request may well succeed later.
+func isPassing(err error) bool {
+	switch status.Code(err) {
+	case codes.Unavailable, codes.DeadlineExceeded, codes.Canceled:
+		return true
+	case codes.Internal:
+		return Reason(err) == "" // a broken stream, as opposed to a service's own word
+	default:
+		return false
+	}
+}
+
+// backoff is a pause that doubles. The zero value starts at the shortest.
+type backoff struct {
+	last time.Duration
+}
+
+// wait pauses, and reports whether ctx is still alive.
+func (b *backoff) wait(ctx context.Context) bool { return sleep(ctx, b.next()) }
+
+func (b *backoff) next() time.Duration {
+	b.last = min(max(2*b.last, firstPause), longestPause)
+	return jitter(b.last)
+}
+
+// jitter returns between half of d and d, so that a fleet doesn't come back in step.
+func jitter(d time.Duration) time.Duration {
+	return d - rand.N(d/2+1) //nolint:gosec // Timing needs no secrecy.
+}
+
+func sleep(ctx context.Context, d time.Duration) bool {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return ctx.Err() == nil
+	case <-ctx.Done():
+		return false
+	}
+}

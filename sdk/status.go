@@ -1,0 +1,33 @@
+package sdk
+
+import (
+	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
+)
+
+// Status is the state of an authority's or a client's connection. In the zero Status all is well.
+type Status struct {
+	// ControlDown says that the session service cannot be reached. The match goes on, and calls wait.
+	ControlDown bool
+	// RelayDown says that the world is not flowing, at the start or while the SDK reconnects.
+	RelayDown bool
+	// Verdict is set while a client doesn't match the server, even if it is allowed to play.
+	Verdict *contentv1.Verdict
+	// Err is set in the last status of all, and says why it is the last.
+	Err error
+}
+
+// Warning returns a sentence for the screen about the gravest thing wrong, or "" if nothing is.
+func (s Status) Warning() string {
+	switch {
+	case s.Err != nil:
+		return "Disconnected: " + s.Err.Error()
+	case s.Verdict != nil && !s.Verdict.GetCanPlay():
+		return s.Verdict.GetMessage()
+	case s.RelayDown:
+		return "Connecting to the world."
+	case s.ControlDown:
+		return "Reconnecting to online services. The match goes on."
+	default:
+		return s.Verdict.GetMessage()
+	}
+}

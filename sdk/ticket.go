@@ -1,0 +1,73 @@
+package sdk
+
+import (
+	"context"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
+)
+
+const (
+	// unknownTicketLife stands in when this machine's clock makes a fresh ticket look expired.
+	unknownTicketLife = time.Minute
+	// longestRenewalPause keeps a slow clock from sleeping through the expiry.
+	longestRenewalPause = 5 * time.Minute
+)
+
+func (p *presence) token() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.ticket.GetToken()
+}
+
+func (p *presence) setTicket(ticket *sessionv1.Ticket) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.ticket = ticket
+}
+
+// keepTicket renews the ticket before half of what is left of its life has passed.
+func (p *presence) keepTicket() {
+	for {
+		p.mu.Lock()
+		left := time.Until(p.ticket.GetExpireTime().AsTime())
+		p.mu.Unlock()
+		if left <= 0 {
+			left = unknownTicketLife
+		}
+		if !sleep(p.life, jitter(min(left/2, longestRenewalPause))) {
+			return
+		}
+		for pause := (backoff{}); p.renew(p.life) != nil; {
+			if !pause.wait(p.life) {
+				return
+			}
+		}
+	}
+}
+
+// renew swaps the ticket for a fresh one. The service takes one that expired during an outage.
+func (p *presence) renew(ctx context.Context) error {
+	as := p.caller
+	as.refused = nil
+	response, err := call(ctx, as, p.cluster.sessions.RenewTicket, p.role.renewal())
+	if isFinal(err) {
+		p.fail(err)
+	}
+	if err != nil {
+		return err
+	}
+	p.setTicket(response.GetTicket())
+	return nil
+}
+
+// refused ends the presence on a final refusal, and answers an expired ticket with a fresh one.
+func (p *presence) refused(ctx context.Context, err error) (mended bool) {
+	if isFinal(err) {
+		p.fail(err)
+	}
+	return status.Code(err) == codes.Unauthenticated && p.renew(ctx) == nil
+}
