@@ -1,0 +1,51 @@
+/** @import { wire } from "./types.gen.js" */
+
+/** @typedef {{position: wire.Vector, rotation: wire.Quaternion}} Pose */
+
+export const ORIGIN = Object.freeze({ x: 0, y: 0, z: 0 });
+export const NO_ROTATION = Object.freeze({ x: 0, y: 0, z: 0, w: 1 });
+
+const ROTATION_UNITS = 32768;
+
+/**
+ * Restores a quaternion from the three numbers of the compact encoding.
+ * @param {number[]} packed
+ * @returns {wire.Quaternion}
+ */
+export function unpackRotation([first, second, third]) {
+  const parts = [first >> 2, second, third].map((part) => part / ROTATION_UNITS);
+  const largest = Math.sqrt(
+    Math.max(
+      0,
+      parts.reduce((rest, part) => rest - part * part, 1),
+    ),
+  );
+  const [x, y, z, w] = parts.toSpliced(first & 3, 0, largest);
+  return { x, y, z, w };
+}
+
+/**
+ * Converts a pose from a parent's frame to the frame that the parent is in.
+ * @param {Pose} parent
+ * @param {Pose} child
+ * @returns {Pose}
+ */
+export function compose({ position, rotation }, child) {
+  const inverse = { x: -rotation.x, y: -rotation.y, z: -rotation.z, w: rotation.w };
+  const turned = multiply(multiply(rotation, { ...child.position, w: 0 }), inverse);
+  return {
+    position: { x: position.x + turned.x, y: position.y + turned.y, z: position.z + turned.z },
+    rotation: multiply(rotation, child.rotation),
+  };
+}
+
+/**
+ * @param {wire.Quaternion} a
+ * @param {wire.Quaternion} b
+ */
+const multiply = (a, b) => ({
+  x: a.w * b.x + a.x * b.w + a.y * b.z - a.z * b.y,
+  y: a.w * b.y - a.x * b.z + a.y * b.w + a.z * b.x,
+  z: a.w * b.z + a.x * b.y - a.y * b.x + a.z * b.w,
+  w: a.w * b.w - a.x * b.x - a.y * b.y - a.z * b.z,
+});

@@ -1,0 +1,185 @@
+// The map's canvas: a flat view of the world that pans and zooms by pointer or keyboard.
+
+/** @import { relayv1 } from "../client/types.gen.js" */
+/** @import { Focus } from "./map.js" */
+
+import { h } from "./dom.js";
+import { paint } from "./paint.js";
+
+const MARGIN = 48;
+const PICK_RADIUS = 14;
+
+/** @type {Record<string, [number, number]>} */
+const PAN_KEYS = { ArrowLeft: [60, 0], ArrowRight: [-60, 0], ArrowUp: [0, 60], ArrowDown: [0, -60] };
+/** @type {Record<string, number>} */
+const ZOOM_KEYS = { "+": 1.5, "=": 1.5, "-": 1 / 1.5 };
+
+export class Chart {
+  canvas = /** @type {HTMLCanvasElement} */ (
+    h("canvas", {
+      tabindex: 0,
+      role: "img",
+      "aria-label": "Map of the world. The arrow keys pan, plus and minus zoom, 0 fits.",
+    })
+  );
+  /** The two axes shown: engines disagree on which is up. */
+  plane = /** @type {"x–z" | "x–y"} */ ("x–z");
+  /** @type {relayv1.InspectResponse | undefined} */
+  #picture;
+  /** @type {Focus} */
+  #focus = { member: "", object: "0", frame: "0" };
+  /** @type {{x: number, y: number, scale: number} | undefined} the point in the middle, and pixels to a metre */
+  #camera;
+
+  /**
+   * @param {(id: string) => void} pick
+   * @param {AbortSignal} signal
+   */
+  constructor(pick, signal) {
+    const { canvas } = this;
+    let dragged = 0;
+    canvas.onpointerdown = (event) => {
+      dragged = 0;
+      canvas.setPointerCapture(event.pointerId);
+    };
+    canvas.onpointermove = (event) => {
+      if (!canvas.hasPointerCapture(event.pointerId)) return;
+      dragged += Math.hypot(event.movementX, event.movementY);
+      this.#pan(event.movementX, event.movementY);
+    };
+    canvas.onclick = (event) => dragged < 4 && pick(this.#objectAt(event.offsetX, event.offsetY));
+    canvas.onkeydown = (event) => {
+      if (event.ctrlKey || event.metaKey || event.altKey) return;
+      if (event.key in PAN_KEYS) this.#pan(...PAN_KEYS[event.key]);
+      else if (event.key in ZOOM_KEYS) this.zoom(ZOOM_KEYS[event.key]);
+      else if (event.key === "0") this.fit();
+      else return;
+      event.preventDefault();
+    };
+    const wheel = (/** @type {WheelEvent} */ event) => {
+      event.preventDefault();
+      this.zoom(
+        2 ** (-event.deltaY / 300),
+        event.offsetX - canvas.clientWidth / 2,
+        event.offsetY - canvas.clientHeight / 2,
+      );
+    };
+    canvas.addEventListener("wheel", wheel, { passive: false });
+    const observer = new ResizeObserver(() => this.#draw());
+    observer.observe(canvas);
+    signal.addEventListener("abort", () => observer.disconnect());
+  }
+
+  /**
+   * @param {relayv1.InspectResponse} picture
+   * @param {Focus} focus
+   */
+  show(picture, focus) {
+    if (!this.#picture?.objects.length) {
+      const spread = (/** @type {"y" | "z"} */ axis) =>
+        extent(picture.objects.map((object) => object.position?.[axis] ?? 0)).size;
+      this.plane = spread("y") > spread("z") ? "x–y" : "x–z";
+    }
+    if (focus.frame !== this.#focus.frame) this.#camera = undefined;
+    [this.#picture, this.#focus] = [picture, focus];
+    this.#draw();
+  }
+
+  fit() {
+    this.#camera = undefined;
+    this.#draw();
+  }
+
+  turn() {
+    this.plane = this.plane === "x–z" ? "x–y" : "x–z";
+    this.fit();
+  }
+
+  /**
+   * Zooms about a point, given in pixels from the middle.
+   * @param {number} factor
+   */
+  zoom(factor, dx = 0, dy = 0) {
+    if (!this.#camera) return;
+    const before = this.#camera.scale;
+    this.#camera.scale = Math.min(Math.max(before * factor, 1e-15), 1e4);
+    const change = this.#camera.scale / before - 1;
+    this.#pan(-dx * change, -dy * change);
+  }
+
+  /**
+   * @param {number} dx
+   * @param {number} dy
+   */
+  #pan(dx, dy) {
+    if (!this.#camera) return;
+    this.#camera.x -= dx / this.#camera.scale;
+    this.#camera.y -= dy / this.#camera.scale;
+    this.#draw();
+  }
+
+  /** @param {relayv1.InspectedObject} object */
+  #flatten({ position }) {
+    return [position?.x ?? 0, this.plane === "x–z" ? (position?.z ?? 0) : -(position?.y ?? 0)];
+  }
+
+  /** @param {relayv1.InspectedObject} object */
+  #toScreen(object) {
+    const [x, y] = this.#flatten(object);
+    const camera = this.#camera ?? { x: 0, y: 0, scale: 1 };
+    return /** @type {const} */ ([
+      (x - camera.x) * camera.scale + this.canvas.clientWidth / 2,
+      (y - camera.y) * camera.scale + this.canvas.clientHeight / 2,
+    ]);
+  }
+
+  /**
+   * @param {number} x
+   * @param {number} y
+   */
+  #objectAt(x, y) {
+    let [nearest, least] = ["0", PICK_RADIUS];
+    for (const object of this.#picture?.objects ?? []) {
+      const [left, top] = this.#toScreen(object);
+      const distance = Math.hypot(left - x, top - y);
+      if (distance < least) [nearest, least] = [object.id, distance];
+    }
+    return nearest;
+  }
+
+  #draw() {
+    const { clientWidth: width, clientHeight: height } = this.canvas;
+    const pen = this.canvas.getContext("2d");
+    if (!pen || !width || !this.#picture) return;
+    Object.assign(this.canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
+    if (!this.#picture.objects.length) return;
+    if (!this.#camera) {
+      const points = this.#picture.objects.map((object) => this.#flatten(object));
+      const [across, down] = [0, 1].map((axis) => extent(points.map((point) => point[axis])));
+      const scale = Math.min(
+        (width - 2 * MARGIN) / Math.max(across.size, 20),
+        (height - 2 * MARGIN) / Math.max(down.size, 20),
+      );
+      this.#camera = { x: across.middle, y: down.middle, scale };
+    }
+    pen.scale(devicePixelRatio, devicePixelRatio);
+    const { color, backgroundColor, fontFamily } = getComputedStyle(this.canvas);
+    pen.font = `11px ${fontFamily}`;
+    paint(pen, {
+      picture: this.#picture,
+      focus: this.#focus,
+      camera: this.#camera,
+      place: (object) => this.#toScreen(object),
+      width,
+      height,
+      ink: color,
+      paper: backgroundColor,
+    });
+  }
+}
+
+/** @param {number[]} values */
+function extent(values) {
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  return { size: high - low, middle: (low + high) / 2 };
+}

@@ -1,0 +1,145 @@
+// Draws the experience tree: buttons for the experiences, over lines for their edges.
+
+/** @import { contentv1 } from "../client/types.gen.js" */
+/** @import { Place } from "./layout.js" */
+/** @import { Tone } from "./parts.js" */
+
+import { h } from "./dom.js";
+import { layOut, tagKey } from "./layout.js";
+
+const WIDTH = 184;
+const HEIGHT = 52;
+const COLUMN = WIDTH + 56;
+const ROW = HEIGHT + 16;
+/** How far an edge between two experiences of one column swings out. */
+const SWING = 44;
+
+/** @type {Record<contentv1.Availability, {tone: Tone, label: string}>} */
+export const AVAILABILITY = {
+  AVAILABILITY_UNSPECIFIED: { tone: "plain", label: "Unknown" },
+  AVAILABILITY_AVAILABLE: { tone: "good", label: "Available" },
+  AVAILABILITY_NOT_INSTALLED: { tone: "plain", label: "Not installed" },
+  AVAILABILITY_INCOMPATIBLE: { tone: "bad", label: "Incompatible" },
+  AVAILABILITY_MISSING_DEPENDENCY: { tone: "warn", label: "Missing dependency" },
+};
+
+/** @type {Record<string, [number, number]>} */
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+
+/**
+ * @param {contentv1.ExperienceInfo[]} experiences
+ * @param {string} picked the tag of the picked experience
+ * @param {contentv1.Chain | undefined} chain its chain
+ * @param {(tag: string) => void} pick
+ */
+export function tree(experiences, picked, chain, pick) {
+  const places = layOut(experiences);
+  const all = [...places.values()];
+  const order = new Map(chain?.links.map((link, index) => [tagKey(link.tag), index + 1]));
+  const width = Math.max(...all.map((place) => place.column)) * COLUMN + WIDTH + SWING;
+  const height = Math.max(...all.map((place) => place.row)) * ROW + HEIGHT;
+
+  const edges = all.flatMap((place) => {
+    const { tag, parents, optionalDependencies, extends: extended } = place.experience;
+    return Object.entries({ parent: parents, optional: optionalDependencies, extends: extended }).flatMap(
+      ([kind, tags]) =>
+        tags.map((other) => {
+          const from = places.get(tagKey(other));
+          const inChain = order.has(tagKey(tag)) && order.has(tagKey(other));
+          return from && h(`path.edge.${kind}${inChain ? ".chain" : ""}`, { d: curve(from, place) });
+        }),
+    );
+  });
+
+  const buttons = all.map((place) => {
+    const { tag, displayName, availability, pack, reason } = place.experience;
+    const { tone, label } = AVAILABILITY[availability];
+    const position = order.get(tagKey(tag));
+    const isPicked = tagKey(tag) === tagKey(picked);
+    return h(
+      `button.node.${tone}${position ? ".chain" : ""}`,
+      {
+        key: tagKey(tag),
+        type: "button",
+        title: reason || tag,
+        tabindex: isPicked ? 0 : -1,
+        "aria-pressed": isPicked,
+        "aria-label": `${tag}, ${label}${position ? `, link ${position}` : ""}`,
+        css: {
+          left: `${place.column * COLUMN}px`,
+          top: `${place.row * ROW}px`,
+          width: `${WIDTH}px`,
+          height: `${HEIGHT}px`,
+        },
+        onclick: () => pick(tag),
+        onkeydown: (/** @type {KeyboardEvent} */ event) => {
+          const next = event.key in ARROWS && neighbour(all, place, ARROWS[event.key]);
+          if (!next) return;
+          event.preventDefault();
+          const siblings = /** @type {HTMLElement} */ (event.target).parentElement?.querySelectorAll("button");
+          siblings?.[all.indexOf(next)].focus();
+          pick(next.experience.tag);
+        },
+      },
+      h("strong", {}, displayName || tag.split(".").pop()),
+      h("small", {}, tone === "good" ? pack?.name : label),
+      position && h("span.position", {}, position),
+    );
+  });
+
+  return h(
+    "div.tree",
+    {
+      role: "group",
+      "aria-label": "Experiences; the arrow keys move between them",
+      css: { width: `${width}px`, height: `${height}px` },
+    },
+    h("svg", { width, height, "aria-hidden": true }, edges),
+    buttons,
+  );
+}
+
+export function legend() {
+  const states = Object.values(AVAILABILITY).slice(1);
+  const edges = { parent: "Parent", optional: "Optional", extends: "Extends" };
+  return h(
+    "footer.legend",
+    {},
+    states.map(({ tone, label }) => h("span", {}, h(`i.swatch.${tone}`), label)),
+    Object.entries(edges).map(([kind, label]) =>
+      h(
+        "span",
+        {},
+        h("svg", { width: 22, height: 8, "aria-hidden": true }, h(`path.edge.${kind}`, { d: "M1 4H21" })),
+        label,
+      ),
+    ),
+  );
+}
+
+/**
+ * @param {Place} a
+ * @param {Place} b
+ */
+function curve(a, b) {
+  const [left, right] = a.column <= b.column ? [a, b] : [b, a];
+  const x1 = left.column * COLUMN + WIDTH;
+  const [y1, y2] = [left.row * ROW + HEIGHT / 2, right.row * ROW + HEIGHT / 2];
+  if (left.column === right.column) return `M${x1} ${y1}C${x1 + SWING} ${y1} ${x1 + SWING} ${y2} ${x1} ${y2}`;
+  const x2 = right.column * COLUMN;
+  const middle = (x1 + x2) / 2;
+  return `M${x1} ${y1}C${middle} ${y1} ${middle} ${y2} ${x2} ${y2}`;
+}
+
+/**
+ * The nearest place in a direction. Up and down keep to the column, so that they reach all of it.
+ * @param {Place[]} places
+ * @param {Place} from
+ * @param {[number, number]} direction
+ */
+function neighbour(places, from, [dx, dy]) {
+  const distance = (/** @type {Place} */ place) => Math.abs(place.row - from.row);
+  return places
+    .filter((place) => place.column === from.column + dx && (dy === 0 || Math.sign(place.row - from.row) === dy))
+    .sort((a, b) => distance(a) - distance(b))[0];
+}
