@@ -12,6 +12,7 @@ import (
 	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/cluster"
 	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/key"
 	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/offline"
+	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/webconsole"
 )
 
 func main() {
@@ -22,5 +23,6 @@ func main() {
 	cli.Add(root, cli.Running, key.Command())
 	cli.Add(root, cli.Offline, offline.Commands()...)
 	cli.Add(root, cli.Cluster, cluster.Commands()...)
+	cli.Add(root, cli.Cluster, webconsole.Command())
 	os.Exit(cli.Run(ctx, root, os.Args[1:]))
 }

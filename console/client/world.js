@@ -171,6 +171,7 @@ export class World {
   /**
    * @param {Change["kind"]} kind
    * @param {WorldObject | undefined} object
+   * @param {bigint[]} [ages]
    * @returns {Change}
    */
   #begin(kind, object, [tickAge, timeAge] = [0n, 0n]) {

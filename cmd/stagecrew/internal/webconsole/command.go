@@ -1,0 +1,104 @@
+// Package webconsole is `stagecrew console`, which serves the web console for a cluster that runs elsewhere.
+//
+// The user's credentials stay in this process and never reach the browser. Whoever reaches the port borrows
+// them, so it listens on loopback only, refuses other sites' pages, and forwards only the console's own reads.
+package webconsole
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/grpc"
+
+	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/cli"
+	"github.com/stagecrew/stagecrew/console"
+	catalogv1 "github.com/stagecrew/stagecrew/gen/stagecrew/catalog/v1"
+	relayv1 "github.com/stagecrew/stagecrew/gen/stagecrew/relay/v1"
+	resolverv1 "github.com/stagecrew/stagecrew/gen/stagecrew/resolver/v1"
+	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
+	"github.com/stagecrew/stagecrew/internal/chassis"
+	"github.com/stagecrew/stagecrew/internal/gateway"
+)
+
+type options struct {
+	cli.Connection
+	http, resolverAddr, relayAddr string
+}
+
+// Command makes `stagecrew console`.
+func Command() *cobra.Command {
+	var o options
+	cmd := &cobra.Command{
+		Use:     "console",
+		Short:   "Serve the read-only web console for a cluster",
+		Example: "  stagecrew console --addr session.example.com:7400 --catalog-addr catalog.example.com:7400 \\\n    --resolver-addr resolver.example.com:7400 --tls --token-file admin.token",
+		Args:    cli.Args(),
+		RunE:    func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
+	}
+	o.AddFlags(cmd)
+	cmd.Flags().StringVar(&o.http, "http", "127.0.0.1:7410", "loopback address on which to serve the console")
+	cmd.Flags().StringVar(&o.resolverAddr, "resolver-addr", "", "gRPC address of the resolver, where it is deployed apart")
+	cmd.Flags().StringVar(&o.relayAddr, "relay-addr", "", "gRPC address to use in place of a relay's public one, as through a port-forward")
+	return cmd
+}
+
+func (o *options) run(cmd *cobra.Command) error {
+	if err := o.Resolve(cmd); err != nil {
+		return err
+	}
+	if !chassis.IsLoopback(o.http) {
+		return cli.Usagef("--http must be a loopback address, not %q: whoever reaches the console reads with your credentials", o.http)
+	}
+	var conns []*grpc.ClientConn
+	for _, address := range []string{o.Addr, o.CatalogAddr, cmp.Or(o.resolverAddr, os.Getenv("STAGECREW_RESOLVER_ADDR"), o.Addr)} {
+		conn, err := o.Dial(address)
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		conns = append(conns, conn)
+	}
+	cluster := &readOnly{
+		session: conns[0], catalog: conns[1], resolver: conns[2],
+		dial: o.Dial, relayAddr: cmp.Or(o.relayAddr, os.Getenv("STAGECREW_RELAY_ADDR")),
+	}
+
+	listener, err := new(net.ListenConfig).Listen(cmd.Context(), "tcp", o.http)
+	if err != nil {
+		return fmt.Errorf("cannot serve the console; choose another address with --http: %w", err)
+	}
+	defer listener.Close()
+	address := "http://" + listener.Addr().String() + "/?game=" + url.QueryEscape(o.Game)
+	err = cli.Print(cmd, map[string]string{"url": address}, func(p *cli.Printer) { p.Linef("The console is ready at %s", address) })
+	if err != nil {
+		return err
+	}
+
+	server := &http.Server{Handler: handler(cluster), ReadHeaderTimeout: 10 * time.Second}
+	// Nothing is lost by cutting reads short, and watches would never end by themselves.
+	defer context.AfterFunc(cmd.Context(), func() { _ = server.Close() })()
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
+
+func handler(cluster *readOnly) http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("/", console.Handler())
+	gateway.Mount(mux, cluster,
+		catalogv1.File_stagecrew_catalog_v1_catalog_proto.Services().Get(0),
+		resolverv1.File_stagecrew_resolver_v1_resolver_proto.Services().Get(0),
+		sessionv1.File_stagecrew_session_v1_service_proto.Services().Get(0),
+		relayv1.File_stagecrew_relay_v1_service_proto.Services().Get(0),
+	)
+	return chassis.GuardHTTP(chassis.HTTPGuard{LoopbackHost: true}, mux)
+}
