@@ -29,3 +29,9 @@ func Key(name string) string {
 
 // MapKey gives the form in which names of maps compare.
 func MapKey(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+
+// ParseDigest gives the normal form of a SHA-256 in hex, such as a pack's or a build's digest.
+func ParseDigest(text string) (string, bool) {
+	text = strings.ToLower(strings.TrimSpace(text))
+	return text, len(text) == 64 && strings.Trim(text, "0123456789abcdef") == ""
+}

@@ -11,8 +11,12 @@ import (
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 )
 
-// DefaultMaxBytes is the default limit on a pack's encoded size.
-const DefaultMaxBytes = 1 << 20
+// The limits on packs, unless configured otherwise.
+const (
+	DefaultMaxBytes       = 1 << 20   // one pack, encoded
+	DefaultMaxPerInstall  = 2000      // the packs of an install
+	DefaultMaxInlineBytes = 256 << 10 // all inline packs of an install, encoded
+)
 
 // A Pack has passed Check. It is shared between goroutines and caches, so nothing may change it.
 type Pack struct {

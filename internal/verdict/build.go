@@ -76,17 +76,24 @@ func compareBuilds(v *contentv1.Verdict, server, client Build) error {
 	}
 	serverManifest := server.candidates()[0]
 
-	var differences []*contentv1.Difference
-	if clientManifest := client.manifestBeside(serverManifest); clientManifest == nil {
-		v.ManifestRequired = true
-		differences = append(differences, unidentifiedBuild(serverManifest, client))
-	} else if clientManifest != serverManifest {
-		differences = component.Diff(serverManifest, clientManifest)
-	}
-	if len(differences) > 0 {
+	clientManifest := client.manifestBeside(serverManifest)
+	switch clientManifest {
+	case serverManifest:
+		return nil
+	case nil:
+		d := unidentifiedBuild(serverManifest, client)
+		v.ManifestRequired, v.Differences = true, append(v.Differences, d)
+		if d.GetClient() == d.GetServer() {
+			return nil // it may well be the server's build, and then a remedy would be needless
+		}
+	default:
+		differences := component.Diff(serverManifest, clientManifest)
+		if len(differences) == 0 {
+			return nil
+		}
 		v.Differences = append(v.Differences, differences...)
-		v.Remedies = append(v.Remedies, changeBuild(serverManifest.GetName()))
 	}
+	v.Remedies = append(v.Remedies, changeBuild(serverManifest.GetName()))
 	return nil
 }
 

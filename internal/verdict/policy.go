@@ -29,10 +29,13 @@ func Apply(v *contentv1.Verdict, policy *contentv1.Policy) (whole, forPlayer *co
 		build.Message = unidentifiedBuildMessage
 	}
 	differences := slices.DeleteFunc(slices.Clone(v.GetDifferences()), aboutBuild)
-	remedies := slices.DeleteFunc(slices.Clone(v.GetRemedies()), func(r *contentv1.Remedy) bool {
-		return r.GetKind() == contentv1.RemedyKind_REMEDY_KIND_CHANGE_BUILD
-	})
-	return whole, restate(v, whole.GetCanPlay(), append(differences, build), append(remedies, changeBuild("")))
+	remedies := slices.Clone(v.GetRemedies())
+	for i, remedy := range remedies {
+		if remedy.GetKind() == contentv1.RemedyKind_REMEDY_KIND_CHANGE_BUILD {
+			remedies[i] = changeBuild("")
+		}
+	}
+	return whole, restate(v, whole.GetCanPlay(), append(differences, build), remedies)
 }
 
 const otherBuildMessage = "Your build of the game differs from the server's."

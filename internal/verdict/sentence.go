@@ -7,12 +7,13 @@ import (
 
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	"github.com/stagecrew/stagecrew/internal/names"
+	"github.com/stagecrew/stagecrew/internal/pack"
 )
 
 // maxNamed keeps the summary short enough for a screen. The verdict's lists have the rest.
 const maxNamed = 3
 
-// summary is the verdict as one sentence for a player: what is wrong, and what to do.
+// summary is the verdict in words for a player: what is wrong, and what to do.
 func summary(v *contentv1.Verdict) string {
 	if len(v.GetDifferences()) == 0 {
 		return "Your install matches the server's."
@@ -34,7 +35,11 @@ func summary(v *contentv1.Verdict) string {
 	if v.GetCanPlay() {
 		opening = "You can play, but things may go wrong"
 	}
-	return fmt.Sprintf("%s: %s. To match the server, %s.", opening, strings.Join(troubles, "; "), list(atMost(steps, "steps")))
+	text := fmt.Sprintf("%s: %s.", opening, strings.Join(troubles, "; "))
+	if len(steps) > 0 {
+		text += fmt.Sprintf(" To match the server, %s.", list(atMost(steps, "steps")))
+	}
+	return text
 }
 
 func buildClause(differences []*contentv1.Difference) string {
@@ -73,9 +78,8 @@ func list(items []string) string {
 
 // brief shortens a digest for a sentence, and leaves a content id of an author's own whole.
 func brief(contentID string) string {
-	const digestLength, shown = 64, 12
-	if len(contentID) == digestLength && strings.Trim(contentID, "0123456789abcdef") == "" {
-		return contentID[:shown]
+	if digest, ok := pack.ParseDigest(contentID); ok {
+		return digest[:12]
 	}
 	return contentID
 }

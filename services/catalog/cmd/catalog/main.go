@@ -1,0 +1,32 @@
+// Command catalog stores each game's packs and builds in etcd.
+package main
+
+import (
+	"context"
+
+	"github.com/stagecrew/stagecrew/internal/chassis"
+	"github.com/stagecrew/stagecrew/internal/component"
+	"github.com/stagecrew/stagecrew/internal/etcdkv"
+	"github.com/stagecrew/stagecrew/internal/pack"
+	"github.com/stagecrew/stagecrew/services/catalog"
+)
+
+func main() {
+	var (
+		config catalog.Config
+		etcd   etcdkv.Options
+	)
+	app := chassis.NewApp("catalog", "Stores each game's packs and builds.")
+	etcd.BindFlags(app.Flags)
+	app.Flags.IntVar(&config.MaxPackBytes, "max-pack-bytes", pack.DefaultMaxBytes, "the largest pack or build, encoded")
+	app.Flags.IntVar(&config.MaxComponents, "max-components", component.DefaultMaxComponents, "the most components in a build")
+	app.Flags.IntVar(&config.MaxInstallPacks, "max-install-packs", pack.DefaultMaxPerInstall, "the most packs in an install")
+	app.Main(func(ctx context.Context, env *chassis.Env) (chassis.Service, error) {
+		client, err := etcdkv.Connect(etcd, env.OnReloadError)
+		if err != nil {
+			return nil, err
+		}
+		config.Logger, config.Metrics, config.Etcd = env.Logger, env.Metrics, client
+		return catalog.New(ctx, config)
+	})
+}

@@ -1,0 +1,88 @@
+package server
+
+import (
+	"context"
+	"strings"
+
+	"google.golang.org/grpc/codes"
+
+	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
+	resolverv1 "github.com/stagecrew/stagecrew/gen/stagecrew/resolver/v1"
+	"github.com/stagecrew/stagecrew/internal/apierror"
+	"github.com/stagecrew/stagecrew/internal/experience"
+)
+
+var errDataNotFound = apierror.Define(codes.NotFound, "DATA_NOT_FOUND")
+
+// ResolveChain implements the API.
+func (s *Server) ResolveChain(ctx context.Context, request *resolverv1.ResolveChainRequest) (*resolverv1.ResolveChainResponse, error) {
+	tree, chain, err := s.chain(ctx, request, request.GetDisabledPacks(), request.GetExperience())
+	if err != nil {
+		return nil, err
+	}
+	reply := &resolverv1.ResolveChainResponse{Chain: chain.Proto(), Warnings: warnings(tree)}
+	if mode := request.GetNetMode(); mode != contentv1.NetMode_NET_MODE_UNSPECIFIED {
+		if err := checkNetMode(mode); err != nil {
+			return nil, err
+		}
+		reply.Plan = chain.Plan(mode)
+	}
+	if request.GetIncludeObjectTypes() {
+		reply.ObjectTypes = chain.ObjectTypes()
+	}
+	return reply, nil
+}
+
+// ChooseExperience implements the API.
+func (s *Server) ChooseExperience(ctx context.Context, request *resolverv1.ChooseExperienceRequest) (*resolverv1.ChooseExperienceResponse, error) {
+	tree, err := s.tree(ctx, request, request.GetDisabledPacks())
+	if err != nil {
+		return nil, err
+	}
+	chain, source, err := tree.Choose(request.GetStart())
+	if err != nil {
+		return nil, err
+	}
+	if chain == nil {
+		return &resolverv1.ChooseExperienceResponse{}, nil
+	}
+	return &resolverv1.ChooseExperienceResponse{Chain: chain.Proto(), Source: source}, nil
+}
+
+// PlanSwitch implements the API.
+func (s *Server) PlanSwitch(ctx context.Context, request *resolverv1.PlanSwitchRequest) (*resolverv1.PlanSwitchResponse, error) {
+	_, to, err := s.chain(ctx, request, request.GetToDisabledPacks(), request.GetToExperience())
+	if err != nil {
+		return nil, err
+	}
+	if err := checkNetMode(request.GetNetMode()); err != nil {
+		return nil, err
+	}
+	var from *experience.Chain
+	if request.GetFromExperience() != "" {
+		if _, from, err = s.chain(ctx, request, request.GetFromDisabledPacks(), request.GetFromExperience()); err != nil {
+			return nil, err
+		}
+	}
+	return &resolverv1.PlanSwitchResponse{Plan: experience.PlanSwitch(from, to, request.GetNetMode())}, nil
+}
+
+// FindData implements the API.
+func (s *Server) FindData(ctx context.Context, request *resolverv1.FindDataRequest) (*resolverv1.FindDataResponse, error) {
+	_, chain, err := s.chain(ctx, request, request.GetDisabledPacks(), request.GetExperience())
+	if err != nil {
+		return nil, err
+	}
+	data, tag, ok := chain.FindData(strings.TrimSpace(request.GetClass()))
+	if !ok {
+		return nil, errDataNotFound.New("no link in the chain for %s has data of class %.200q", chain.Proto().GetTag(), request.GetClass())
+	}
+	return &resolverv1.FindDataResponse{Data: data, Tag: tag}, nil
+}
+
+func checkNetMode(mode contentv1.NetMode) error {
+	if _, known := contentv1.NetMode_name[int32(mode)]; !known || mode == contentv1.NetMode_NET_MODE_UNSPECIFIED {
+		return apierror.InvalidArgument.New("the net mode must be standalone, listen server, dedicated server or client")
+	}
+	return nil
+}

@@ -1,0 +1,64 @@
+// Package server answers the resolver's calls: it checks the caller and the request, has the loader fetch
+// the installs, and leaves the thinking to the pure packages.
+package server
+
+import (
+	"context"
+	"strings"
+
+	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
+	resolverv1 "github.com/stagecrew/stagecrew/gen/stagecrew/resolver/v1"
+	"github.com/stagecrew/stagecrew/internal/apierror"
+	"github.com/stagecrew/stagecrew/internal/auth"
+	"github.com/stagecrew/stagecrew/internal/experience"
+	"github.com/stagecrew/stagecrew/internal/names"
+	"github.com/stagecrew/stagecrew/services/resolver/internal/loader"
+)
+
+// Server implements the resolver's API.
+type Server struct {
+	resolverv1.UnimplementedResolverServiceServer
+	loader *loader.Loader
+}
+
+// New makes a server.
+func New(installs *loader.Loader) *Server { return &Server{loader: installs} }
+
+// authorize gives the game of a request. No call is open to players: a verdict from here withholds nothing.
+func authorize(ctx context.Context, game string) (string, error) {
+	game, err := names.Game(game)
+	if err != nil {
+		return "", err
+	}
+	return game, auth.Require(ctx, game, auth.Publisher, auth.Server, auth.Service)
+}
+
+type installRequest interface {
+	GetGame() string
+	GetInstall() *contentv1.Install
+}
+
+// tree checks the caller, and gives the tree of a request's install.
+func (s *Server) tree(ctx context.Context, request installRequest, disabledPacks []string) (*experience.Tree, error) {
+	game, err := authorize(ctx, request.GetGame())
+	if err != nil {
+		return nil, err
+	}
+	install, err := s.loader.Install(ctx, game, "install", request.GetInstall(), disabledPacks)
+	if err != nil {
+		return nil, err
+	}
+	return s.loader.Tree(install)
+}
+
+func (s *Server) chain(ctx context.Context, request installRequest, disabledPacks []string, name string) (*experience.Tree, *experience.Chain, error) {
+	tree, err := s.tree(ctx, request, disabledPacks)
+	if err != nil {
+		return nil, nil, err
+	}
+	if strings.TrimSpace(name) == "" {
+		return nil, nil, apierror.InvalidArgument.New("the request names no experience: give a tag or a guid")
+	}
+	chain, err := tree.Resolve(name)
+	return tree, chain, err
+}

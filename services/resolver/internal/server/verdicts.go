@@ -1,0 +1,50 @@
+package server
+
+import (
+	"context"
+	"strings"
+
+	"google.golang.org/grpc/status"
+
+	resolverv1 "github.com/stagecrew/stagecrew/gen/stagecrew/resolver/v1"
+	"github.com/stagecrew/stagecrew/internal/verdict"
+)
+
+// CompareInstalls implements the API.
+func (s *Server) CompareInstalls(ctx context.Context, request *resolverv1.CompareInstallsRequest) (*resolverv1.CompareInstallsResponse, error) {
+	game, err := authorize(ctx, request.GetGame())
+	if err != nil {
+		return nil, err
+	}
+	serverInstall, err := s.loader.Install(ctx, game, "server", request.GetServer(), request.GetDisabledPacks())
+	if err != nil {
+		return nil, err
+	}
+	name := strings.TrimSpace(request.GetExperience())
+	if name != "" && serverInstall.Incomplete != nil {
+		return nil, serverInstall.Incomplete
+	}
+	clientInstall, err := s.loader.Install(ctx, game, "client", request.GetClient(), request.GetDisabledPacks())
+	if err != nil {
+		return nil, err
+	}
+	server := verdict.Side{Install: serverInstall.Install}
+	client := verdict.Side{Install: clientInstall.Install, Unknown: clientInstall.Unknown}
+
+	if request.GetServer().GetBuild() != nil {
+		if server.Build, err = s.loader.Build(ctx, game, "server.build", request.GetServer().GetBuild()); err != nil {
+			return nil, err
+		}
+		if client.Build, err = s.loader.Build(ctx, game, "client.build", request.GetClient().GetBuild()); err != nil {
+			return nil, err
+		}
+	}
+	v, err := verdict.Compare(ctx, server, client, name)
+	if ctx.Err() != nil {
+		return nil, status.FromContextError(ctx.Err()).Err()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &resolverv1.CompareInstallsResponse{Verdict: v}, nil
+}
