@@ -11,8 +11,11 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/health/grpc_health_v1"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/reflect/protoregistry"
 
 	"github.com/stagecrew/stagecrew/internal/dial"
+	"github.com/stagecrew/stagecrew/internal/gateway"
 )
 
 // What a connection may take before it has proved anything.
@@ -29,6 +32,12 @@ func (s *Server) dialInProcess() (*grpc.ClientConn, error) {
 
 // publicServer serves the HTTP port.
 func (s *Server) publicServer(conn grpc.ClientConnInterface) *http.Server {
+	for name := range s.grpc.GetServiceInfo() {
+		found, _ := protoregistry.GlobalFiles.FindDescriptorByName(protoreflect.FullName(name))
+		if service, ok := found.(protoreflect.ServiceDescriptor); ok {
+			gateway.Mount(s.mux, conn, service)
+		}
+	}
 	server := s.httpServer(GuardHTTP(s.opts.Guard, s.mux))
 	server.TLSConfig = s.opts.TLS.Clone()
 	return server
