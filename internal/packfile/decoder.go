@@ -1,6 +1,7 @@
 package packfile
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -61,7 +62,13 @@ func (d *decoder) lineOf(path string) (line int, read bool) {
 	return 0, false
 }
 
+// maxPathBytes keeps a huge key from being copied into the path of everything under it.
+const maxPathBytes = 512
+
 func childPath(path, key string) string {
+	if len(path)+len(key) > maxPathBytes {
+		return cmp.Or(path, "…")
+	}
 	if path == "" || key == "" {
 		return path + key
 	}
@@ -113,12 +120,25 @@ func (d *decoder) entries(node *yaml.Node, path string) []entry {
 
 // unknownField reports a key that is none of the known ones.
 func (d *decoder) unknownField(key *yaml.Node, path string, known []string) {
-	if likely := likeliest(key.Value, known); likely != "" {
-		d.fail(key, childPath(path, key.Value), "unknown field %s; did you mean %q?", describe(key), likely)
+	advice, likely := "the fields here are "+strings.Join(known, ", "), likeliest(key.Value, known)
+	if likely != "" {
+		advice = fmt.Sprintf("did you mean %q?", likely)
 		d.unread[childPath(path, likely)] = true
-		return
 	}
-	d.fail(key, childPath(path, key.Value), "unknown field %s; the fields here are %s", describe(key), strings.Join(known, ", "))
+	d.fail(key, childPath(path, key.Value), "unknown field %s; %s", describe(key), cmp.Or(slipIn(key), advice))
+}
+
+// slipIn spots an unquoted key that has swallowed its value or its indentation, which YAML allows.
+func slipIn(key *yaml.Node) string {
+	switch {
+	case !isBare(key):
+		return ""
+	case strings.Contains(key.Value, "\u00a0"):
+		return noBreakSpaceAdvice
+	case strings.Contains(key.Value, ":"):
+		return "put a space after the colon"
+	}
+	return ""
 }
 
 var standardTags = []string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq"}

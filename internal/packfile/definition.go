@@ -76,17 +76,21 @@ func (r *reading) searchBeside(f *file) {
 	}
 	r.searched[folder] = true
 	seen := 0
-	complete := r.disk.walk(folder, nil, func(path string, err error) bool {
+	r.disk.walk(folder, nil, func(path string, err error) bool {
 		if err == nil && isDefinition(path) {
-			packs := r.packsAbove(path, folder)
-			if len(packs) > 0 && slices.Equal(packs, r.packsIn(folder)) {
+			switch packs := r.packsAbove(path, folder); {
+			case !slices.Equal(packs, r.packsIn(folder)):
+			case len(packs) == 1:
 				r.addDefinition(path).placeUnder(packs)
+			case len(packs) > 1:
+				r.warn(f.path, 0, "shares its folder with other packs, so definitions such as %s are no part of it", path)
+				return false
 			}
 		}
 		seen++
 		return seen < maxFilesSearched
 	})
-	if !complete {
+	if seen == maxFilesSearched {
 		r.warn(f.path, 0, "stopped looking for *_def.json files after %d files; name the pack's folder to search all of it", seen)
 	}
 }

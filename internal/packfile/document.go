@@ -55,14 +55,20 @@ func scalarAt(node *yaml.Node, key string) string {
 	return ""
 }
 
-// isOurs says whether a document is meant for Stagecrew, even if one of apiVersion and kind is mistyped.
+// isOurs says whether a document is meant for Stagecrew, even if its header is mistyped or missing.
 // Other projects have a kind called Build too.
 func isOurs(root *yaml.Node) bool {
+	const slips = 3
 	apiVersion, kind := fold(scalarAt(root, "apiVersion")), fold(scalarAt(root, "kind"))
-	if strings.HasPrefix(apiVersion, "stagecrew") || likeliest(apiVersion, []string{APIVersion}) != "" && strings.Contains(apiVersion, "/") {
+	if strings.HasPrefix(apiVersion, "stagecrew") || editDistance(apiVersion, APIVersion, slips+1) <= slips {
 		return true
 	}
-	return (kind == "pack" || kind == "build") && !strings.Contains(apiVersion, "/") && lookUp(root, "spec") != nil
+	spec := lookUp(root, "spec")
+	if spec != nil && (kind == "pack" || kind == "build") && !strings.Contains(apiVersion, "/") {
+		return true
+	}
+	spec = cmp.Or(spec, root)
+	return lookUp(spec, "experiences") != nil && lookUp(spec, "name") != nil && lookUp(spec, "version") != nil
 }
 
 var documentFields = []string{"apiVersion", "kind", "metadata", "spec", "status"}
@@ -70,6 +76,10 @@ var documentFields = []string{"apiVersion", "kind", "metadata", "spec", "status"
 func decodeDocument(file string, root *yaml.Node) *draft {
 	d := &draft{decoder: newDecoder(file, root), Document: Document{File: file, Line: root.Line}}
 	d.fieldLines = d.lines
+	if lookUp(root, "spec") == nil && lookUp(root, "experiences") != nil && lookUp(root, "kind") == nil {
+		d.fail(root, "", "a pack's fields go under spec, after apiVersion: %s and kind: Pack", APIVersion)
+		return d
+	}
 	given := map[string]*yaml.Node{}
 	for _, e := range d.entries(root, "") {
 		d.lines[e.key.Value] = e.key.Line
@@ -98,8 +108,10 @@ func decodeDocument(file string, root *yaml.Node) *draft {
 
 func (d *draft) spec(kindNode, spec *yaml.Node) {
 	kind := likeliest(kindNode.Value, []string{kindPack, kindBuild})
-	if kind == "" || kind != strings.TrimSpace(kindNode.Value) {
+	if kind == "" || fold(kind) != fold(kindNode.Value) {
 		d.fail(kindNode, "kind", "must be Pack or Build, not %s", describe(kindNode))
+	} else if kind != kindNode.Value {
+		d.warn(kindNode, "kind", "kubectl takes only the spelling %s", kind)
 	}
 	switch kind {
 	case kindPack:

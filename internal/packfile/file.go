@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -22,21 +23,26 @@ type file struct {
 	problem *Problem
 }
 
-// meantForUs tells a broken document from another tool's template or data, which need not parse.
-var meantForUs = regexp.MustCompile(`stagecrew\.dev/v|kind["']?\s*:\s*["']?(pack|build)\b`)
+// marksOfOurs tell a broken document from another tool's template or data, which need not parse.
+// They are apart because a pattern that starts with a literal is far quicker to search for.
+var marksOfOurs = []*regexp.Regexp{
+	regexp.MustCompile(`apiversion["']?\s*:\W*stagecrew`),
+	regexp.MustCompile(`kind["']?\s*:\W*(pack|build)\b`),
+}
 
 // readFile decodes a file. One that wasn't named by the user is passed over unless it looks like ours.
 func readFile(path string, source io.Reader, named bool) *file {
 	f := &file{path: path}
 	text, problem := readText(source)
-	if !named && text != nil && !mentionsUs(text) {
+	lower := bytes.ToLower(text)
+	marked := named || text == nil || slices.ContainsFunc(marksOfOurs, func(mark *regexp.Regexp) bool { return mark.Match(lower) })
+	if !marked && !bytes.Contains(lower, []byte("experiences")) && !bytes.Contains(lower, []byte("stagecrew")) {
 		return f
 	}
 	var roots []*yaml.Node
 	if problem == nil {
 		roots, problem = parse(path, text)
 	}
-	f.problem = problem
 	for _, root := range unwrap(roots) {
 		if isOurs(root) {
 			f.drafts = append(f.drafts, decodeDocument(path, root))
@@ -44,13 +50,10 @@ func readFile(path string, source io.Reader, named bool) *file {
 			f.foreign = append(f.foreign, root.Line)
 		}
 	}
+	if marked || len(f.drafts) > 0 {
+		f.problem = problem
+	}
 	return f
-}
-
-func mentionsUs(text []byte) bool {
-	text = bytes.ToLower(text)
-	// The pattern is slow on large files, most of which have neither word.
-	return (bytes.Contains(text, []byte("apiversion")) || bytes.Contains(text, []byte("kind"))) && meantForUs.Match(text)
 }
 
 // readText returns nil only if the source can't be read.

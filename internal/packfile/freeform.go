@@ -42,6 +42,9 @@ func (d *decoder) freeFields(node *yaml.Node, path string) map[string]*structpb.
 	fields := map[string]*structpb.Value{}
 	for _, e := range d.entries(node, path) {
 		fieldPath := childPath(path, e.key.Value)
+		if slip := slipIn(e.key); slip != "" && (isNull(e.value) || slip == noBreakSpaceAdvice) {
+			d.warn(e.key, fieldPath, "%s is read as one key; %s", describe(e.key), slip)
+		}
 		fields[d.key(e.key, fieldPath)] = d.freeValue(e.value, fieldPath)
 	}
 	return fields

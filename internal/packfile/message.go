@@ -38,6 +38,10 @@ func (d *decoder) message(node *yaml.Node, path string, m protoreflect.Message) 
 			d.field(e.value, fieldPath, m, field)
 			lacksHash = lacksHash && field != hashField
 		}
+		// An empty audience or distance means everyone and everywhere, which deserves a second look.
+		if !m.Has(field) && !d.unread[fieldPath] && (field.Enum() != nil || field.HasOptionalKeyword()) {
+			d.warn(e.key, fieldPath, "is empty, which is the same as leaving it out")
+		}
 	}
 	if lacksHash && !d.unread[path] && !d.unread[childPath(path, "hash")] {
 		d.fail(node, childPath(path, "hash"), "the component's hash is missing")

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/stagecrew/stagecrew/internal/pack"
 )
 
 // yaml11Booleans are the words that YAML 1.1, and so kubectl, reads as true or false.
@@ -46,6 +48,13 @@ func kubectlReading(node *yaml.Node) (reading string, notText bool) {
 
 // text reads any scalar as it was typed: 1.10 stays "1.10".
 func (d *decoder) text(node *yaml.Node, path string) string {
+	// Unquoted, a guid in braces is a mapping of one key.
+	if node.Kind == yaml.MappingNode && len(node.Content) == 2 && isNull(node.Content[1]) {
+		if _, isGUID := pack.GUID(node.Content[0].Value); isGUID {
+			d.warn(node, path, "kubectl takes a guid in braces only in quotes")
+			return node.Content[0].Value
+		}
+	}
 	if !d.expect(node, path, yaml.ScalarNode, "text") {
 		return ""
 	}

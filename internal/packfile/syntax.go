@@ -2,6 +2,7 @@ package packfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -41,7 +42,7 @@ func parseYAML(text []byte) ([]*yaml.Node, *Problem) {
 	// The parser refuses a 1.2 directive, though its nodes suit either version.
 	text = versionDirective.ReplaceAll(text, []byte("%YAML 1.1"))
 	var roots []*yaml.Node
-	budget := expansion{left: 2*nodeBytes*len(text) + maxAliasBytes}
+	budget := expansion{left: len(text) + maxAliasBytes}
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
@@ -50,7 +51,7 @@ func parseYAML(text []byte) ([]*yaml.Node, *Problem) {
 			return roots, yamlProblem(err, text)
 		}
 		for _, root := range document.Content {
-			if problem := budget.spend(root, 0); problem != nil {
+			if problem := budget.spend(root, 0, nil); problem != nil {
 				return roots, problem
 			}
 			if !isNull(root) {
@@ -60,9 +61,12 @@ func parseYAML(text []byte) ([]*yaml.Node, *Problem) {
 	}
 }
 
+const noBreakSpaceAdvice = "the line has a no-break space (U+00A0), as text pasted from a web page may; type a space in its place"
+
 var (
 	versionDirective = regexp.MustCompile(`%YAML 1\.2(?m:$)`)
 	yamlError        = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
+	pastedLayout     = regexp.MustCompile(`(?m)^ *(- *)?([\w.]+:)?\x{A0}`)
 	indentingTab     = regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`)
 )
 
@@ -74,7 +78,11 @@ func yamlProblem(err error, text []byte) *Problem {
 			problem.Line = line
 		}
 	}
-	switch message := problem.Message; {
+	switch message, pasted := problem.Message, pastedLayout.FindIndex(text); {
+	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("```")):
+		problem.Message = "remove the Markdown fence (```) around the document"
+	case pasted != nil:
+		problem.Line, problem.Message = lineAt(text, pasted[0]), noBreakSpaceAdvice
 	case strings.Contains(message, "cannot start any token"), strings.Contains(message, "tab character"):
 		if tab := indentingTab.FindIndex(text); tab != nil {
 			problem.Line, problem.Message = lineAt(text, tab[0]), "the line is indented with a tab; use spaces"
@@ -96,21 +104,24 @@ func yamlProblem(err error, text []byte) *Problem {
 
 func lineAt(text []byte, offset int) int { return 1 + bytes.Count(text[:offset], []byte("\n")) }
 
-// expansion is how many more bytes a file may come to with its aliases written out.
+// expansion is how many more bytes aliases may add to a file.
 type expansion struct{ left int }
 
-func (e *expansion) spend(node *yaml.Node, depth int) *Problem {
-	if e.left -= nodeBytes + len(node.Value); e.left < 0 {
-		return &Problem{Line: node.Line, Message: fmt.Sprintf("aliases expand the file by more than %d MiB", maxAliasBytes>>20)}
+// spend walks a node, which was reached through alias unless that is nil.
+func (e *expansion) spend(node *yaml.Node, depth int, alias *yaml.Node) *Problem {
+	if alias != nil {
+		if e.left -= nodeBytes + len(node.Value); e.left < 0 {
+			return &Problem{Line: alias.Line, Message: fmt.Sprintf("aliases expand the file by more than %d MiB", maxAliasBytes>>20)}
+		}
 	}
 	if depth > maxDepth {
 		return &Problem{Line: node.Line, Message: fmt.Sprintf("values nest more than %d deep, or an alias contains itself", maxDepth)}
 	}
 	if node.Kind == yaml.AliasNode {
-		return e.spend(node.Alias, depth)
+		return e.spend(node.Alias, depth, cmp.Or(alias, node))
 	}
 	for _, child := range node.Content {
-		if problem := e.spend(child, depth+1); problem != nil {
+		if problem := e.spend(child, depth+1, alias); problem != nil {
 			return problem
 		}
 	}

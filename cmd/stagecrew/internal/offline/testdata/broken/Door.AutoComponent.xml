@@ -1,0 +1,3 @@
+<Component Name="Door">
+  <NetworkProperty Name="open"Type="bool"/>
+</Component>

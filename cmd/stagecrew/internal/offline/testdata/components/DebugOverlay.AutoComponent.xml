@@ -1,0 +1,1 @@
+<Component Name="DebugOverlay" OmitFromClientServerVersionHandshake=" TRUE "/>

@@ -1,0 +1,7 @@
+apiVersion: stagecrew.dev/v1
+kind: Pack
+spec:
+  name: night
+  version: 1.9.0
+  experiences:
+    - {tag: Experience.Night, guid: 5d2c8b1a-9f63-4e07-b4a8-1c6e0d7f3b95, attachTo: [Experience.Base]}

@@ -1,0 +1,92 @@
+package packfile_test
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"google.golang.org/protobuf/proto"
+	kubectl "sigs.k8s.io/yaml"
+
+	"github.com/stagecrew/stagecrew/internal/pack"
+	"github.com/stagecrew/stagecrew/internal/packfile"
+)
+
+var treacherous = withFields(`{y: n, "on": "off", "1.10": "1.10", "010": "1e3", "~": "null", "<<": "=", "": "", a: "2026-01-01", b: "1:30", c: "0x1F",
+        d: 76561198000000001, e: 1.5e17, f: 1e-9, g: 5.97e24, h: [~, [], {}, -0.5, true], i: " a: b #c\t\e\u0085\u2028\n", j: .5, k: "1_000"}`)
+
+// throughKubernetes gives the spec that an operator would get for a document.
+func throughKubernetes(t *testing.T, document string) (spec []byte, name string) {
+	t.Helper()
+	data, err := kubectl.YAMLToJSON([]byte(document))
+	var object struct {
+		Metadata struct{ Name string }
+		Spec     json.RawMessage
+	}
+	if err != nil || json.Unmarshal(data, &object) != nil {
+		t.Fatalf("kubectl can't read\n%s\n%v", document, err)
+	}
+	return object.Spec, object.Metadata.Name
+}
+
+// checkRendering holds for all that is read: however it is written out and read again, it means the same.
+func checkRendering(t *testing.T, contents *packfile.Contents) {
+	t.Helper()
+	render := func(one *packfile.Contents) (document string, again []*packfile.Contents) {
+		var text strings.Builder
+		list, err := one.JSON()
+		if err != nil || one.WriteYAML(&text) != nil {
+			t.Fatal("rendering failed:", err)
+		}
+		return text.String(), []*packfile.Contents{folder("p.yaml", text.String()), folder("p.json", string(list))}
+	}
+	for _, p := range contents.Packs {
+		document, again := render(&packfile.Contents{Packs: []*packfile.Pack{p}})
+		for _, read := range again {
+			if got := lonePack(t, read); got.Digest != p.Digest || strings.Contains(fmtProblems(read.Warnings), "kubectl ") {
+				t.Fatalf("read back as %v, with %v, from\n%s", got.Spec, read.Warnings, document)
+			}
+		}
+		spec, _ := throughKubernetes(t, document)
+		decoded, err := packfile.DecodePackSpec(spec)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if checked, _ := pack.Check(decoded); checked == nil || checked.Digest != p.Digest {
+			t.Fatalf("the operator would get %s from\n%s", spec, document)
+		}
+	}
+	for _, b := range contents.Builds {
+		document, again := render(&packfile.Contents{Builds: []*packfile.Build{b}})
+		decoded, err := packfile.DecodeBuildSpec(throughKubernetes(t, document))
+		for _, read := range again {
+			if err != nil || len(read.Builds) != 1 || !proto.Equal(read.Builds[0].Spec, decoded) || len(decoded.GetComponents()) != len(b.Spec.GetComponents()) {
+				t.Fatalf("got %v, %v, %v from\n%s", decoded, err, read.Err(), document)
+			}
+		}
+	}
+}
+
+func fmtProblems(problems []packfile.Problem) string {
+	var text strings.Builder
+	for _, problem := range problems {
+		text.WriteString(problem.Error())
+	}
+	return text.String()
+}
+
+func TestRenderedDocumentsMeanTheSameToKubectl(t *testing.T) {
+	contents := folder("p.yaml", treacherous, "crate_def.json", definition, "b.yaml", buildHeader+"    - {name: 'no', hash: 0}\n")
+	if lonePack(t, contents); len(contents.Builds) != 1 {
+		t.Fatal("want one build")
+	}
+	checkRendering(t, contents)
+}
+
+func TestALoneSpecsErrorsNameTheField(t *testing.T) {
+	_, err := packfile.DecodePackSpec([]byte(`{"nmae": "a", "tier": "Gold"}`))
+	want := "spec.nmae: unknown field \"nmae\"; did you mean \"name\"?\nspec.tier: must be one of Base, DLC, Mod, not \"Gold\""
+	if err == nil || err.Error() != want {
+		t.Errorf("got %v", err)
+	}
+}
