@@ -72,7 +72,8 @@ func (a *Authority) listen(listeners *[]func(*sessionv1.Member), callback func(*
 }
 
 // OnDeparture calls back when a member leaves, is kicked or loses its seat. The cause is
-// unspecified if that happened during a long loss of contact.
+// unspecified if that happened during a long loss of contact. [World.View] still answers for
+// the member until these callbacks have returned.
 func (a *Authority) OnDeparture(callback func(*sessionv1.Departure)) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -137,10 +138,10 @@ func (a *Authority) remove(departure *sessionv1.Departure) {
 		return
 	}
 	delete(a.members, departure.GetMember())
-	if a.world != nil {
-		a.world.forget(departure.GetMember())
-	}
 	post(&a.callbacks, departure, a.onDeparture...)
+	if a.world != nil {
+		post(&a.callbacks, departure.GetMember(), a.world.forget)
+	}
 }
 
 func (a *Authority) removeAllBut(members []*sessionv1.Member) {
