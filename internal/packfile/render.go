@@ -18,6 +18,7 @@ import (
 	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/stagecrew/stagecrew/internal/component"
+	"github.com/stagecrew/stagecrew/internal/names"
 )
 
 // WriteYAML writes the packs and builds as self-contained documents, which mean the same in YAML 1.1 and 1.2.
@@ -26,14 +27,24 @@ func (c *Contents) WriteYAML(w io.Writer) error {
 	if len(documents) == 0 {
 		return nil
 	}
-	encoder := yaml.NewEncoder(w)
+	var text strings.Builder
+	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)
 	for _, document := range documents {
 		if err := encoder.Encode(document); err != nil {
 			return err
 		}
 	}
-	return encoder.Close()
+	if err := encoder.Close(); err != nil {
+		return err
+	}
+	// The encoder lets bidirectional controls through. They stand in double quotes, where an escape means the same.
+	lines := strings.Split(text.String(), "\n")
+	for i, line := range lines {
+		lines[i] = names.Printable(line)
+	}
+	_, err := io.WriteString(w, strings.Join(lines, "\n"))
+	return err
 }
 
 // JSON gives the packs and builds as one Kubernetes List.

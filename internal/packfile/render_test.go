@@ -13,7 +13,7 @@ import (
 )
 
 var treacherous = withFields(`{y: n, "on": "off", "1.10": "1.10", "010": "1e3", "~": "null", "<<": "=", "": "", a: "2026-01-01", b: "1:30", c: "0x1F",
-        d: 76561198000000001, e: 1.5e17, f: 1e-9, g: 5.97e24, h: [~, [], {}, -0.5, true], i: " a: b #c\t\e\u0085\u2028\n", j: .5, k: "1_000"}`)
+        d: 76561198000000001, e: 1.5e17, f: 1e-9, g: 5.97e24, h: [~, [], {}, -0.5, true], i: " a: b #c\t\e\u0085\u2028\u202e\n", j: .5, k: "1_000"}`)
 
 // throughKubernetes gives the spec that an operator would get for a document.
 func throughKubernetes(t *testing.T, document string) (spec []byte, name string) {

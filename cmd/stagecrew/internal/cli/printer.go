@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -127,12 +128,16 @@ func (p *Printer) yaml(value any) {
 	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)
 	p.err = cmp.Or(p.err, encoder.Encode(&document), encoder.Close())
-	p.write(text.String())
+	for line := range strings.Lines(text.String()) {
+		p.Linef("%s", strings.TrimSuffix(line, "\n")) // What this escapes stands in double quotes, where YAML reads it back.
+	}
 }
 
-// useBlockStyle also unquotes words, but for the short ones that YAML 1.1 might take for booleans.
+var yaml11Booleans = []string{"y", "n", "yes", "no", "on", "off"}
+
+// useBlockStyle also unquotes words, but for those that an older reader would take for booleans.
 func useBlockStyle(node *yaml.Node) {
-	isWord := len(node.Value) > 3 && !strings.ContainsFunc(node.Value, func(r rune) bool { return !unicode.IsLetter(r) })
+	isWord := !slices.Contains(yaml11Booleans, strings.ToLower(node.Value)) && !strings.ContainsFunc(node.Value, func(r rune) bool { return !unicode.IsLetter(r) })
 	if node.Kind != yaml.ScalarNode || isWord {
 		node.Style = 0
 	}
