@@ -6,7 +6,9 @@
 import { h } from "./dom.js";
 import { paint } from "./paint.js";
 
-const MARGIN = 48;
+/** The share of the canvas that fitted objects take. */
+const FILL = 0.86;
+const SMALLEST_VIEW_METRES = 20;
 const PICK_RADIUS = 14;
 
 /** @type {Record<string, [number, number]>} */
@@ -75,24 +77,24 @@ export class Chart {
    * @param {Focus} focus
    */
   show(picture, focus) {
-    if (!this.#picture?.objects.length) {
-      const spread = (/** @type {"y" | "z"} */ axis) =>
-        extent(picture.objects.map((object) => object.position?.[axis] ?? 0)).size;
-      this.plane = spread("y") > spread("z") ? "x–y" : "x–z";
-    }
+    if (!this.#picture?.objects.length) this.plane = widestPlane(picture.objects);
     if (focus.frame !== this.#focus.frame) this.#camera = undefined;
+    const eyes = focus.member !== this.#focus.member && picture.viewers.find(({ member }) => member === focus.member);
+    const chosen = focus.object !== this.#focus.object ? focus.object : eyes && eyes.viewpoint;
     [this.#picture, this.#focus] = [picture, focus];
+    this.#reveal(picture.objects.find(({ id }) => id === chosen));
     this.#draw();
   }
 
   fit() {
-    this.#camera = undefined;
+    this.#camera = this.#cameraFor(this.#points());
     this.#draw();
   }
 
   turn() {
     this.plane = this.plane === "x–z" ? "x–y" : "x–z";
-    this.fit();
+    this.#camera = undefined;
+    this.#draw();
   }
 
   /**
@@ -116,6 +118,32 @@ export class Chart {
     this.#camera.x -= dx / this.#camera.scale;
     this.#camera.y -= dy / this.#camera.scale;
     this.#draw();
+  }
+
+  /**
+   * Brings an object to the middle, if it is out of sight.
+   * @param {relayv1.InspectedObject | undefined} object
+   */
+  #reveal(object) {
+    if (!object) return;
+    const [x, y] = this.#toScreen(object);
+    const { clientWidth: width, clientHeight: height } = this.canvas;
+    if (x < 0 || x > width || y < 0 || y > height) this.#pan(width / 2 - x, height / 2 - y);
+  }
+
+  /** @param {number[][]} points */
+  #cameraFor(points) {
+    if (!points.length) return undefined;
+    const [[x, across], [y, down]] = [0, 1].map((axis) => {
+      const values = points.map((point) => point[axis]);
+      const [low, high] = [Math.min(...values), Math.max(...values)];
+      return [(low + high) / 2, Math.max(high - low, SMALLEST_VIEW_METRES)];
+    });
+    return { x, y, scale: FILL * Math.min(this.canvas.clientWidth / across, this.canvas.clientHeight / down) };
+  }
+
+  #points() {
+    return this.#picture?.objects.map((object) => this.#flatten(object)) ?? [];
   }
 
   /** @param {relayv1.InspectedObject} object */
@@ -152,16 +180,8 @@ export class Chart {
     const pen = this.canvas.getContext("2d");
     if (!pen || !width || !this.#picture) return;
     Object.assign(this.canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
-    if (!this.#picture.objects.length) return;
-    if (!this.#camera) {
-      const points = this.#picture.objects.map((object) => this.#flatten(object));
-      const [across, down] = [0, 1].map((axis) => extent(points.map((point) => point[axis])));
-      const scale = Math.min(
-        (width - 2 * MARGIN) / Math.max(across.size, 20),
-        (height - 2 * MARGIN) / Math.max(down.size, 20),
-      );
-      this.#camera = { x: across.middle, y: down.middle, scale };
-    }
+    this.#camera ??= this.#cameraFor(crowd(this.#points()));
+    if (!this.#camera) return;
     pen.scale(devicePixelRatio, devicePixelRatio);
     const { color, backgroundColor, fontFamily } = getComputedStyle(this.canvas);
     pen.font = `11px ${fontFamily}`;
@@ -178,8 +198,25 @@ export class Chart {
   }
 }
 
-/** @param {number[]} values */
-function extent(values) {
-  const [low, high] = [Math.min(...values), Math.max(...values)];
-  return { size: high - low, middle: (low + high) / 2 };
+const median = (/** @type {number[]} */ values) => values.toSorted((a, b) => a - b)[values.length >> 1] ?? 0;
+
+/**
+ * Leaves out what is far from the rest, such as a planet's centre, beside which the players would be one dot.
+ * @param {number[][]} points
+ */
+function crowd(points) {
+  const middle = [0, 1].map((axis) => median(points.map((point) => point[axis])));
+  const distances = points.map(([x, y]) => Math.hypot(x - middle[0], y - middle[1]));
+  const reach = 10 * Math.max(median(distances), SMALLEST_VIEW_METRES);
+  return points.filter((_, index) => distances[index] <= reach);
+}
+
+/** @param {relayv1.InspectedObject[]} objects */
+function widestPlane(objects) {
+  const [y, z] = /** @type {const} */ (["y", "z"]).map((axis) => {
+    const values = objects.map((object) => object.position?.[axis] ?? 0);
+    const middle = median(values);
+    return median(values.map((value) => Math.abs(value - middle)));
+  });
+  return y > z ? "x–y" : "x–z";
 }

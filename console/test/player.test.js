@@ -85,9 +85,9 @@ test("a player loads, mirrors the world and sends inputs", async (t) => {
   /** @type {Change[]} */
   const changes = [];
   /** @type {(string | undefined)[]} */
-  let stages = [];
+  const stages = [];
   const { server, player, reports } = await play(t, {
-    load: (_, plan) => void (stages = plan.stages.map(({ stage }) => stage?.name)),
+    load: (_, plan) => void stages.push(...plan.stages.map(({ stage }) => stage?.name)),
     onChange: (change) => changes.push(change),
   });
   await reports("1", "PHASE_READY");
