@@ -9,9 +9,15 @@ import (
 	"os"
 
 	"github.com/stagecrew/stagecrew/bench/internal/harness"
+	"github.com/stagecrew/stagecrew/bench/internal/replication"
 )
 
-var workloads = []harness.Workload{}
+var workloads = []harness.Workload{
+	replication.Crowd,
+	replication.Planet,
+	replication.Rooms,
+	replication.Growth,
+}
 
 func main() {
 	os.Exit(harness.Main(workloads, os.Args[1:], os.Stdout, os.Stderr))

@@ -1,0 +1,130 @@
+package replication
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/binary"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"sync/atomic"
+
+	"github.com/coder/websocket"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/encoding"
+	protocodec "google.golang.org/grpc/encoding/proto"
+	"google.golang.org/grpc/mem"
+
+	relayv1 "github.com/stagecrew/stagecrew/gen/stagecrew/relay/v1"
+	"github.com/stagecrew/stagecrew/internal/dial"
+)
+
+const (
+	overGRPC      = "grpc"
+	overWebSocket = "websocket"
+	overTCP       = "tcp" // each message after its length, in four bytes
+)
+
+// A receiver gives a stream's next message, which is good until the next call.
+type receiver func() ([]byte, error)
+
+// An opener sends a hello on a connection, which is the stream's alone.
+type opener func(ctx context.Context, conn net.Conn, hello []byte) (receiver, error)
+
+var openers = map[string]opener{overGRPC: openGRPC, overWebSocket: openWebSocket, overTCP: openTCP}
+
+// openGRPC has the SDK's settings.
+func openGRPC(ctx context.Context, conn net.Conn, hello []byte) (receiver, error) {
+	client, err := dial.New("passthrough:///"+conn.RemoteAddr().String(), dial.Options{},
+		grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) { return conn, nil }))
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(ctx, func() { _ = client.Close() })
+	stream, err := relayv1.NewRelayServiceClient(client).View(ctx, grpc.ForceCodecV2(newBytesCodec()))
+	if err != nil {
+		return nil, err
+	}
+	var message []byte
+	return func() ([]byte, error) {
+		err := stream.RecvMsg(&message)
+		return message, err
+	}, stream.SendMsg(mem.BufferSlice{mem.SliceBuffer(hello)})
+}
+
+func openWebSocket(ctx context.Context, conn net.Conn, hello []byte) (receiver, error) {
+	transport := &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return conn, nil }}
+	url := "ws://" + conn.RemoteAddr().String() + "/relay/v1/view"
+	socket, _, err := websocket.Dial(ctx, url, &websocket.DialOptions{HTTPClient: &http.Client{Transport: transport}}) //nolint:bodyclose // The socket owns the body.
+	if err != nil {
+		return nil, err
+	}
+	socket.SetReadLimit(-1)
+	var message bytes.Buffer
+	unwatched := context.WithoutCancel(ctx) // Closing conn ends a read, at no cost to each.
+	return func() ([]byte, error) {
+		_, reader, err := socket.Reader(unwatched)
+		if err != nil {
+			return nil, err
+		}
+		message.Reset()
+		_, err = message.ReadFrom(reader)
+		return message.Bytes(), err
+	}, socket.Write(ctx, websocket.MessageBinary, hello)
+}
+
+func openTCP(_ context.Context, conn net.Conn, hello []byte) (receiver, error) {
+	_, err := conn.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(hello))), hello...))
+	return tcpReceiver(conn), err
+}
+
+func tcpReceiver(conn net.Conn) receiver {
+	reader := bufio.NewReader(conn)
+	var length [4]byte
+	var message []byte
+	return func() ([]byte, error) {
+		if _, err := io.ReadFull(reader, length[:]); err != nil {
+			return nil, err
+		}
+		size := int(binary.BigEndian.Uint32(length[:]))
+		message = slices.Grow(message[:0], size)[:size]
+		_, err := io.ReadFull(reader, message)
+		return message, err
+	}
+}
+
+// A countedConn counts what comes off the socket, the transport's own framing included.
+type countedConn struct {
+	net.Conn
+	read *atomic.Int64
+}
+
+func (c countedConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	c.read.Add(int64(n))
+	return n, err
+}
+
+// bytesCodec sends a mem.BufferSlice and fills a *[]byte as they are. All else is protobuf.
+type bytesCodec struct{ encoding.CodecV2 }
+
+func newBytesCodec() bytesCodec { return bytesCodec{encoding.GetCodecV2(protocodec.Name)} }
+
+func (c bytesCodec) Marshal(message any) (mem.BufferSlice, error) {
+	if ready, ok := message.(mem.BufferSlice); ok {
+		return ready, nil
+	}
+	return c.CodecV2.Marshal(message)
+}
+
+func (c bytesCodec) Unmarshal(data mem.BufferSlice, message any) error {
+	into, ok := message.(*[]byte)
+	if !ok {
+		return c.CodecV2.Unmarshal(data, message)
+	}
+	*into = slices.Grow((*into)[:0], data.Len())[:data.Len()]
+	data.CopyTo(*into)
+	return nil
+}
