@@ -81,6 +81,8 @@ func TestCanonicalForm(t *testing.T) {
 }
 
 var refusedDocuments = map[string]string{
+	`<?p"i?><C Name="a"/>`:        "processing instruction",
+	`<C Name="a" xmlns:-="u"/>`:   "misplaced colon",
 	`<C/>`:                        "no Name",
 	`<C Name="a&#10;b"/>`:         "can't be printed",
 	`<C Name="a"><D>`:             "ends inside <D>",

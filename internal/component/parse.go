@@ -56,6 +56,7 @@ func parseXML(text string, out *canonical) (*xml.StartElement, error) {
 
 var (
 	declaration        = regexp.MustCompile(`^<\?xml\s+version\s*=\s*("1\.0"|'1\.0')(\s+encoding\s*=\s*("[\w.-]+"|'[\w.-]+'))?(\s+standalone\s*=\s*("(yes|no)"|'(yes|no)'))?\s*\?>$`)
+	instructionTarget  = regexp.MustCompile(`^<\?[\pL\pM\pN_.-]+(\s|\?>$)`)
 	spacedAttributes   = regexp.MustCompile(`^[^"']*(("[^"]*"|'[^']*')\s[^"']*)*(("[^"]*"|'[^']*')/?>)?$`)
 	surrogateReference = regexp.MustCompile(`&#(x0*[dD][89a-fA-F][[:xdigit:]]{2}|0*(5529[6-9]|55[3-9]\d\d|56\d{3}|57[0-2]\d\d|573[0-3]\d|5734[0-3]));`)
 )
@@ -81,6 +82,8 @@ func (p *parser) take(token xml.Token, source string, first bool) error {
 		return errors.New("a DOCTYPE is not supported, since it can change what is hashed; remove it")
 	case xml.ProcInst:
 		switch {
+		case !instructionTarget.MatchString(source):
+			return errors.New("a processing instruction starts with a name that has no colon, and then a space")
 		case !strings.EqualFold(token.Target, "xml"):
 		case !first:
 			return errors.New("the XML declaration must be the very first thing in the file")
@@ -118,6 +121,9 @@ func (p *parser) start(source string) error {
 	}
 	element := token.(xml.StartElement)
 
+	if err := checkNames(element); err != nil {
+		return err
+	}
 	attrs, declared, err := p.declare(element.Attr)
 	if err != nil {
 		return err
@@ -129,7 +135,7 @@ func (p *parser) start(source string) error {
 	seen := make(map[xml.Name]bool, len(attrs))
 	for i, attr := range attrs {
 		// The default namespace doesn't apply to attributes.
-		if attr.Name.Space != "" || strings.Contains(attr.Name.Local, ":") {
+		if attr.Name.Space != "" {
 			if attrs[i].Name, err = p.resolve(attr.Name); err != nil {
 				return err
 			}
@@ -145,6 +151,16 @@ func (p *parser) start(source string) error {
 		p.root = &xml.StartElement{Name: name, Attr: attrs}
 	}
 	p.out.start(name, attrs)
+	return nil
+}
+
+// checkNames requires that what follows a prefix is itself a name.
+func checkNames(element xml.StartElement) error {
+	for _, attr := range append([]xml.Attr{{Name: element.Name}}, element.Attr...) {
+		if strings.Contains(attr.Name.Local, ":") || strings.IndexAny(attr.Name.Local, "-.0123456789") == 0 {
+			return fmt.Errorf("%s has a misplaced colon", asTyped(attr.Name))
+		}
+	}
 	return nil
 }
 
@@ -174,8 +190,6 @@ func (p *parser) declare(attrs []xml.Attr) (others []xml.Attr, declared []string
 
 func (p *parser) resolve(name xml.Name) (xml.Name, error) {
 	switch bindings := p.namespaces[name.Space]; {
-	case strings.Contains(name.Local, ":"):
-		return name, fmt.Errorf("%s has a misplaced colon", asTyped(name))
 	case len(bindings) > 0:
 		name.Space = bindings[len(bindings)-1]
 	case name.Space != "":

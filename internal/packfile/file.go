@@ -10,8 +10,12 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// maxFileBytes bounds the time and memory that one file can take.
-const maxFileBytes = 16 << 20
+// These bound the time and memory that one file can take. Parsing costs by the value, not by the
+// byte, and every value comes with a line end, a comma or a bracket.
+const (
+	maxFileBytes      = 16 << 20
+	maxFileSeparators = 1_000_000
+)
 
 // file is a YAML or JSON file that may hold documents.
 type file struct {
@@ -34,8 +38,8 @@ var marksOfOurs = []*regexp.Regexp{
 func readFile(path string, source io.Reader, named bool) *file {
 	f := &file{path: path}
 	text, problem := readText(source)
-	lower := bytes.ToLower(text)
-	marked := named || text == nil || slices.ContainsFunc(marksOfOurs, func(mark *regexp.Regexp) bool { return mark.Match(lower) })
+	lower, unreadable := bytes.ToLower(text), problem != nil && len(text) == 0
+	marked := named || unreadable || slices.ContainsFunc(marksOfOurs, func(mark *regexp.Regexp) bool { return mark.Match(lower) })
 	if !marked && !bytes.Contains(lower, []byte("experiences")) && !bytes.Contains(lower, []byte("stagecrew")) {
 		return f
 	}
@@ -56,20 +60,18 @@ func readFile(path string, source io.Reader, named bool) *file {
 	return f
 }
 
-// readText returns nil only if the source can't be read.
 func readText(source io.Reader) ([]byte, *Problem) {
 	data, err := io.ReadAll(io.LimitReader(source, maxFileBytes+1))
 	if err != nil {
 		return nil, &Problem{Message: cause(err)}
 	}
-	var tooLarge *Problem
-	if len(data) > maxFileBytes {
-		tooLarge = &Problem{Message: fmt.Sprintf("the file is larger than the limit of %d MiB", maxFileBytes>>20)}
-		data = data[:1<<16]
+	separators := 0
+	for _, separator := range []string{"\n", ",", "[", "{"} {
+		separators += bytes.Count(data, []byte(separator))
 	}
-	text, problem := toText(data)
-	if tooLarge != nil {
-		problem = tooLarge
+	if len(data) > maxFileBytes || separators > maxFileSeparators {
+		start, _ := toText(data[:1<<16]) // Enough to tell whose file it is.
+		return start, &Problem{Message: fmt.Sprintf("the file is larger than the limit of %d MiB, or of %d lines and values; split it", maxFileBytes>>20, maxFileSeparators)}
 	}
-	return append([]byte{}, text...), problem
+	return toText(data)
 }

@@ -88,6 +88,7 @@ func TestDocumentsJoinedWithoutASeparator(t *testing.T) {
 func TestLimits(t *testing.T) {
 	expectOne(t, folder("p.yaml", withFields("{a: "+strings.Repeat("x", 1<<20)+"}")).Errors, "p.yaml:4: spec: the pack has 1048")
 	expectOne(t, folder("p.yaml", clean+strings.Repeat("#", 16<<20)).Errors, "p.yaml: the file is larger than the limit")
+	expectOne(t, folder("p.yaml", withFields("{a: ["+strings.Repeat("1,", 1<<20)+"]}")).Errors, "p.yaml: the file is larger than the limit")
 	reader := packfile.Reader{FS: filesOf("b.yaml", buildHeader+"    - {name: A, hash: '1'}\n    - {name: B, hash: '2'}\n"), MaxComponents: 1}
 	expectOne(t, reader.Read(".").Errors, "b.yaml:5: spec.components: the build has 2 components")
 }

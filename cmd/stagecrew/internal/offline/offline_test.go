@@ -143,6 +143,14 @@ func TestTheMultiplayerGemsSystemHash(t *testing.T) {
 	stagecrew.Pipe(t, document, "lint", "-").Expect(t, 0, "0 errors, 0 warnings. Valid: 0 packs, 1 build")
 }
 
+func TestTheDocsSamplesLintClean(t *testing.T) {
+	for _, page := range []string{"packs.md", "builds.md"} {
+		_, rest, _ := strings.Cut(read(t, testenv.Root(t), "docs", page), "```yaml\n")
+		sample, _, _ := strings.Cut(rest, "```")
+		stagecrew.Pipe(t, sample, "lint", "-").Expect(t, 0, "0 errors, 0 warnings")
+	}
+}
+
 func TestTwoComponentsWithOneNameAreRefused(t *testing.T) {
 	folder := t.TempDir()
 	write(t, filepath.Join(folder, "Copy.AutoComponent.xml"), `<Component Name="Lamp"/>`)
