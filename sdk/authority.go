@@ -116,6 +116,7 @@ func (c *Cluster) Claim(ctx context.Context, runner *Runner, config ClaimConfig)
 	if err == nil {
 		err = a.hold(ctx, response.GetSession(), response.GetTicket(), config.Adopt)
 	}
+	// If only the adoption failed, the lease is left to run out, like that of any server that gave up.
 	if err := a.opened(err); err != nil {
 		return nil, fmt.Errorf("claiming the session %q: %w", config.Name, err)
 	}

@@ -126,6 +126,9 @@ func (a *Authority) update(member *sessionv1.Member) {
 	}
 	a.members[member.GetId()] = member
 	if known == nil {
+		if a.world != nil {
+			post(&a.callbacks, member.GetId(), a.world.welcome)
+		}
 		post(&a.callbacks, member, a.onJoin...)
 	}
 	if !proto.Equal(known, member) {

@@ -54,10 +54,8 @@ func (p *presence) renew(ctx context.Context) error {
 	as := p.caller
 	as.refused = nil
 	response, err := call(ctx, as, p.cluster.sessions.RenewTicket, p.role.renewal())
-	if isFinal(err) {
-		p.fail(err)
-	}
 	if err != nil {
+		p.failIfFinal(ctx, err)
 		return err
 	}
 	p.setTicket(response.GetTicket())
@@ -66,8 +64,17 @@ func (p *presence) renew(ctx context.Context) error {
 
 // refused ends the presence on a final refusal, and answers an expired ticket with a fresh one.
 func (p *presence) refused(ctx context.Context, err error) (mended bool) {
-	if isFinal(err) {
-		p.fail(err)
-	}
+	p.failIfFinal(ctx, err)
 	return status.Code(err) == codes.Unauthenticated && p.renew(ctx) == nil
+}
+
+// failIfFinal first gives the watch a moment, since only it hears the reason for a kick or an ending.
+func (p *presence) failIfFinal(ctx context.Context, err error) {
+	if !isFinal(err) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, longestPause)
+	defer cancel()
+	_ = p.await(ctx, func() bool { return p.session == nil || p.leaving })
+	p.fail(err)
 }

@@ -22,9 +22,10 @@ func (p *presence) keepWatching(request *sessionv1.WatchSessionRequest) {
 			pause, failures = backoff{}, 0
 			p.setStatus(func(s *Status) { s.ControlDown = false })
 		})
-		if !isPassing(err) {
-			p.caller.refused(p.life, err)
+		if isFinal(err) {
+			p.fail(err)
 		}
+		p.refused(p.life, err)
 		if p.Err() != nil {
 			return
 		}

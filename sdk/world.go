@@ -39,7 +39,9 @@ type World struct {
 	objects map[uint64]*object
 	lastID  uint64
 	members map[string]*memberState
-	tick    uint64
+	// departed are recent members, whose last inputs may yet be taken and must not bring them back.
+	departed map[string]bool
+	tick     uint64
 	// operations are this tick's, in order. While there are none, objects and members
 	// are exactly as the last Flush left them, and may be sent whole.
 	operations []*relayv1.Operation
@@ -71,7 +73,7 @@ func NewWorld(config WorldConfig) *World {
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	return &World{
 		config: config, started: time.Now(), logRate: rate.Sometimes{First: 20, Interval: time.Second},
-		objects: map[uint64]*object{}, members: map[string]*memberState{},
+		objects: map[uint64]*object{}, members: map[string]*memberState{}, departed: map[string]bool{},
 	}
 }
 

@@ -4,8 +4,12 @@ import (
 	relayv1 "github.com/stagecrew/stagecrew/gen/stagecrew/relay/v1"
 )
 
-// maxQueuedInputs is how many inputs wait for the game. Newer ones are dropped, and counted in a problem.
-const maxQueuedInputs = 1 << 16
+const (
+	// maxQueuedInputs is how many inputs wait for the game. Newer ones are dropped, and counted in a problem.
+	maxQueuedInputs = 1 << 16
+	// maxDeparted is how many departures are remembered. Each matters only for a tick or two.
+	maxDeparted = 1024
+)
 
 // View is what the authority says about one member's sight of the world.
 type View struct {
@@ -93,6 +97,9 @@ func (w *World) Acknowledge(input Input) {
 }
 
 func (w *World) acknowledge(member string, sequence uint64) {
+	if w.departed[member] {
+		return
+	}
 	w.member(member).lastInput = sequence
 	w.record(memberOperation(&relayv1.Member{Id: member, LastInput: &sequence}))
 }
@@ -119,6 +126,16 @@ func (w *World) forget(member string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	delete(w.members, member)
+	if len(w.departed) >= maxDeparted {
+		clear(w.departed)
+	}
+	w.departed[member] = true
+}
+
+func (w *World) welcome(member string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	delete(w.departed, member)
 }
 
 func (v View) proto(member string) *relayv1.Member {

@@ -241,3 +241,19 @@ func TestManualAcknowledge(t *testing.T) {
 	w.Flush()
 	wantSent(t, link, "member |")
 }
+
+func TestALateInputDoesNotBringBackADepartedMember(t *testing.T) {
+	w := quietWorld()
+	take := func() {
+		w.queueInputs([]*relayv1.MemberInput{{Member: "ada", Sequence: 1}})
+		w.Inputs()
+		w.Flush()
+	}
+	w.forget("ada")
+	take()
+	link, _ := tap(w)
+	wantSent(t, link, "commit")
+	w.welcome("ada")
+	take()
+	wantSent(t, link, "member |")
+}
