@@ -35,8 +35,6 @@ type PackedRotation [3]int32
 
 const rotationUnits = 1 << 15
 
-var packedIdentity = PackRotation(pose.Identity)
-
 // PackRotation packs a unit quaternion.
 func PackRotation(q pose.Quat) PackedRotation {
 	parts := [4]float64{q.X, q.Y, q.Z, q.W}
