@@ -1,0 +1,85 @@
+// Command relay runs Stagecrew's relay service.
+package main
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"os"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/stagecrew/stagecrew/internal/chassis"
+	"github.com/stagecrew/stagecrew/services/relay"
+)
+
+func main() {
+	app := chassis.NewApp("relay", "Carries each session's world from its authority to its members, and their inputs back.")
+	var cfg relay.Config
+	sessionAddr := app.Flags.String("session-addr", "", "the address of the session service")
+	app.Flags.StringVar(&cfg.Name, "name", "", "a name that no other running relay has (default: the host's)")
+	app.Flags.StringVar(&cfg.InternalAddress, "internal-address", "", "where game servers reach this relay (default: from --listen)")
+	app.Flags.StringVar(&cfg.PublicAddress, "public-address", "", "where players reach it (default: the internal address)")
+	app.Flags.StringVar(&cfg.WebSocketURL, "websocket-url", "", "where players reach its WebSocket routes (default: the public host, at the port of --http)")
+	bindLimits(app.Flags, &cfg.Limits)
+
+	app.Main(func(ctx context.Context, env *chassis.Env) (chassis.Service, error) {
+		conn, err := env.Dial(*sessionAddr, "--session-addr")
+		if err != nil {
+			return nil, err
+		}
+		cfg.Logger, cfg.Metrics, cfg.Session = env.Logger, env.Metrics, conn
+		if err := introduce(&cfg, env); err != nil {
+			return nil, err
+		}
+		return relay.New(ctx, cfg)
+	})
+}
+
+func bindLimits(flags *pflag.FlagSet, l *relay.Limits) {
+	d := relay.DefaultLimits()
+	flags.IntVar(&l.Objects, "max-objects", d.Objects, "the most objects in a session")
+	flags.IntVar(&l.Members, "max-members", d.Members, "the most members that an authority may describe")
+	flags.IntVar(&l.Depth, "max-depth", d.Depth, "the longest chain of parents")
+	flags.IntVar(&l.PropertyBytes, "max-property-bytes", d.PropertyBytes, "the largest value of a property")
+	flags.IntVar(&l.ObjectBytes, "max-object-bytes", d.ObjectBytes, "the most that an object's properties may hold together")
+	flags.IntVar(&l.EventQueueBytes, "max-event-queue-bytes", d.EventQueueBytes, "how much of events may wait for a client before it is dropped")
+	flags.IntVar(&l.InputBytes, "max-input-bytes", d.InputBytes, "the largest input")
+	flags.IntVar(&l.InputsPerSecond, "max-inputs-per-second", d.InputsPerSecond, "the most inputs a second from one member")
+	flags.IntVar(&l.InputQueueBytes, "max-input-queue-bytes", d.InputQueueBytes, "how much of a session's inputs may wait for its authority")
+	flags.DurationVar(&l.TicketTimeout, "ticket-timeout", d.TicketTimeout, "how long a new stream has to send its ticket")
+	flags.DurationVar(&l.AssignmentWait, "assignment-wait", d.AssignmentWait, "how long a ticket or a batch waits for the relay to hear of what it names")
+	flags.DurationVar(&l.StallTimeout, "stall-timeout", d.StallTimeout, "how long a stream may accept nothing before it is dropped")
+}
+
+// introduce fills in the name and addresses that no flag gave, from the host and the open ports.
+func introduce(cfg *relay.Config, env *chassis.Env) error {
+	hostname, err := os.Hostname()
+	if err != nil {
+		return err
+	}
+	label, _, _ := strings.Cut(strings.ToLower(hostname), ".")
+	cfg.Name = cmp.Or(cfg.Name, label)
+
+	host, port, err := net.SplitHostPort(env.Addr)
+	if err != nil {
+		return err
+	}
+	if net.ParseIP(host).IsUnspecified() {
+		host = hostname
+	}
+	cfg.InternalAddress = cmp.Or(cfg.InternalAddress, net.JoinHostPort(host, port))
+
+	// New explains a bad public address, and without an HTTP port there is no URL.
+	publicHost, _, publicErr := net.SplitHostPort(cmp.Or(cfg.PublicAddress, cfg.InternalAddress))
+	_, httpPort, httpErr := net.SplitHostPort(env.HTTPAddr)
+	if cfg.WebSocketURL == "" && publicErr == nil && httpErr == nil {
+		scheme := "ws://"
+		if env.TLS {
+			scheme = "wss://"
+		}
+		cfg.WebSocketURL = scheme + net.JoinHostPort(publicHost, httpPort)
+	}
+	return nil
+}

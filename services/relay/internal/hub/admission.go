@@ -1,0 +1,99 @@
+package hub
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/stagecrew/stagecrew/internal/apierror"
+	"github.com/stagecrew/stagecrew/internal/ticket"
+)
+
+// A ticketHolder is one seat of a session or, with only a uid, the whole session.
+type ticketHolder struct {
+	uid, member string
+	serial      int64
+}
+
+// notYet is a refusal that the next update from the session service may lift.
+type notYet struct{ error }
+
+// await tries again after each update, for as long as the answer is notYet and the limit allows.
+// A caller hears from the session service a moment before the relay does.
+func (h *Hub) await(ctx context.Context, try func() error) error {
+	var deadline <-chan time.Time
+	for {
+		h.mu.Lock()
+		updated := h.updated
+		h.mu.Unlock()
+		err := try()
+		refusal, waiting := errors.AsType[notYet](err)
+		if !waiting {
+			return err
+		}
+		if deadline == nil {
+			deadline = time.After(h.limits.AssignmentWait)
+		}
+		select {
+		case <-updated:
+		case <-deadline:
+			return refusal.error
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// admit checks a ticket, finds its session, and calls enter under that session's lock.
+func (h *Hub) admit(c *connection, token string, kind ticket.Kind, enter func(*session, ticket.Claims) error) error {
+	var claims ticket.Claims
+	err := h.await(c.ctx, func() (err error) {
+		claims, err = h.verify(token, kind)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return h.await(c.ctx, func() error {
+		s, err := h.sessionOf(claims)
+		if err != nil {
+			return err
+		}
+		return s.do(func() error { return enter(s, claims) })
+	})
+}
+
+func (h *Hub) verify(token string, kind ticket.Kind) (ticket.Claims, error) {
+	verifier := h.verifier.Load()
+	if verifier == nil {
+		return ticket.Claims{}, notYet{apierror.Unavailable.New("this relay has not reached the session service yet: try again")}
+	}
+	claims, err := verifier.Verify(token)
+	switch {
+	case err != nil:
+		return claims, err
+	case claims.Kind != kind:
+		return claims, ticket.Invalid.New("this stream needs the %s ticket, and was sent one of the kind %s", kind, claims.Kind)
+	case h.following.Load():
+		return claims, claims.CheckExpiry(time.Now())
+	}
+	return claims, nil
+}
+
+func (h *Hub) sessionOf(claims ticket.Claims) (*session, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, holder := range []ticketHolder{{uid: claims.UID}, {claims.UID, claims.Member, claims.Serial}} {
+		if reason, ended := h.ends.Peek(holder); ended {
+			return nil, reason
+		}
+	}
+	if s := h.sessions[claims.UID]; s != nil {
+		return s, nil
+	}
+	return nil, notHere(claims.Session)
+}
+
+func notHere(session string) error {
+	return notYet{SessionNotHere.New("this relay does not carry the session %s: look up which one does", session)}
+}

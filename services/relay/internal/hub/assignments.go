@@ -1,0 +1,101 @@
+package hub
+
+import (
+	assignmentv1 "github.com/stagecrew/stagecrew/internal/gen/stagecrew/assignment/v1"
+	"github.com/stagecrew/stagecrew/internal/ticket"
+)
+
+// Update applies a message from the session service. Only one goroutine may call Update, Synced and CutOff.
+func (h *Hub) Update(update *assignmentv1.FollowResponse) {
+	if keys := update.GetTicketKeys(); len(keys) > 0 {
+		h.verifier.Store(new(ticket.NewVerifier(keys)))
+	}
+	for _, assignment := range update.GetAssignments() {
+		h.assign(assignment)
+	}
+	for _, release := range update.GetReleases() {
+		if release.GetMoved() {
+			h.release(release.GetUid(), SessionMoved.New("%s", because("the session has moved to another relay", release.GetReason())))
+			continue
+		}
+		reason := SessionEnded.New("%s", because("the session has ended", release.GetReason()))
+		h.rememberEnd(ticketHolder{uid: release.GetUid()}, reason)
+		h.release(release.GetUid(), reason)
+	}
+
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	close(h.updated)
+	h.updated = make(chan struct{})
+}
+
+// Synced says that the link is up, and that the relay has only these sessions, by uid.
+func (h *Hub) Synced(assigned map[string]bool) {
+	for _, s := range h.allSessions() {
+		if !assigned[s.uid] {
+			h.release(s.uid, SessionMoved.New("the session is no longer assigned to this relay: look up where it is"))
+		}
+	}
+	h.following.Store(true)
+	h.metrics.following.Set(1)
+}
+
+// CutOff says that the link is down. Nobody can renew a ticket then, so expiry is forgiven.
+func (h *Hub) CutOff() {
+	h.following.Store(false)
+	h.metrics.following.Set(0)
+}
+
+// Report says who is connected to each session.
+func (h *Hub) Report() []*assignmentv1.SessionReport {
+	var reports []*assignmentv1.SessionReport
+	for _, s := range h.allSessions() {
+		s.visit(func() {
+			report := &assignmentv1.SessionReport{Uid: s.uid, Viewers: make([]string, len(s.viewers))}
+			if s.authority != nil {
+				report.AuthorityEpoch = s.authority.epoch
+			}
+			for i, v := range s.viewers {
+				report.Viewers[i] = v.seat.member
+			}
+			reports = append(reports, report)
+		})
+	}
+	return reports
+}
+
+func (h *Hub) assign(assignment *assignmentv1.Assignment) {
+	h.mu.Lock()
+	s, known := h.sessions[assignment.GetUid()]
+	h.mu.Unlock()
+	if !known {
+		s = newSession(h, assignment)
+		s.log.Info("carrying a session", "generation", assignment.GetGeneration())
+	}
+	var vacated map[ticketHolder]error
+	s.visit(func() { vacated = s.assign(assignment) })
+	for holder, reason := range vacated {
+		h.rememberEnd(holder, reason)
+	}
+
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.sessions[s.uid] = s
+}
+
+func (h *Hub) release(uid string, reason error) {
+	h.mu.Lock()
+	s := h.sessions[uid]
+	delete(h.sessions, uid)
+	h.mu.Unlock()
+	if s != nil {
+		s.log.Info("released a session", "reason", reason)
+		s.release(reason)
+	}
+}
+
+func (h *Hub) rememberEnd(holder ticketHolder, reason error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.ends.Add(holder, reason)
+}

@@ -1,0 +1,126 @@
+// Package hub holds the sessions that a relay carries, and serves their streams on any transport.
+//
+// Each session has one lock, which owns its world. Nothing waits for the network while holding it:
+// frames are built under it and sent outside it, each stream by its own goroutine, so a slow client
+// delays nobody. The hub's lock is never taken while a session's is held.
+package hub
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/stagecrew/stagecrew/internal/ticket"
+	"github.com/stagecrew/stagecrew/services/relay/internal/world"
+)
+
+// Limits are those of the relay's Config, with the defaults filled in.
+type Limits struct {
+	World                                        world.Limits
+	InputBytes, InputsPerSecond, InputQueueBytes int
+	TicketTimeout, AssignmentWait, StallTimeout  time.Duration
+}
+
+// rememberedEnds is how many ended sessions and vacated seats the hub can still give the reason for.
+const rememberedEnds = 10_000
+
+// Hub is a relay's sessions and streams.
+type Hub struct {
+	limits  Limits
+	log     hclog.Logger
+	metrics *metrics
+	start   time.Time
+
+	// verifier is nil until the first keys have come.
+	verifier atomic.Pointer[ticket.Verifier]
+	// following is true from a link's synced mark until that link breaks.
+	following atomic.Bool
+
+	mu       sync.Mutex
+	sessions map[string]*session // by uid
+	streams  map[*connection]struct{}
+	ends     *simplelru.LRU[ticketHolder, error]
+	// updated is closed and replaced after each update from the session service.
+	updated chan struct{}
+	stopped bool
+}
+
+// New makes a hub with no sessions. The registerer may be nil.
+func New(limits Limits, log hclog.Logger, registerer prometheus.Registerer) *Hub {
+	ends, _ := simplelru.NewLRU[ticketHolder, error](rememberedEnds, nil) // Only a size below 1 fails.
+	return &Hub{
+		limits:   limits,
+		log:      log,
+		metrics:  newMetrics(registerer),
+		start:    time.Now(),
+		sessions: map[string]*session{},
+		streams:  map[*connection]struct{}{},
+		ends:     ends,
+		updated:  make(chan struct{}),
+	}
+}
+
+// Run drops stalled streams and keeps the metrics current until ctx ends. Then it ends every stream.
+// One sweep for all costs far less than a timer for each frame.
+func (h *Hub) Run(ctx context.Context) {
+	ticker := time.NewTicker(max(min(h.limits.StallTimeout/10, time.Second), time.Millisecond))
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			h.dropStalled()
+			h.measure()
+		case <-ctx.Done():
+			h.stop()
+			return
+		}
+	}
+}
+
+// Streams counts the authorities and members who are connected.
+func (h *Hub) Streams() int {
+	count := 0
+	for _, report := range h.Report() {
+		count += len(report.GetViewers())
+		if report.GetAuthorityEpoch() != 0 {
+			count++
+		}
+	}
+	return count
+}
+
+// now is the clock of every world.
+func (h *Hub) now() time.Duration { return time.Since(h.start) }
+
+func (h *Hub) allSessions() []*session {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Collect(maps.Values(h.sessions))
+}
+
+func (h *Hub) dropStalled() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	now := h.now()
+	for c := range h.streams {
+		if c.stalledFor(now) >= h.limits.StallTimeout {
+			c.end(TooSlow.New("the connection accepted nothing for %s: keep reading, and connect again", h.limits.StallTimeout))
+		}
+	}
+}
+
+func (h *Hub) stop() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.stopped = true
+	for c := range h.streams {
+		c.end(errShuttingDown)
+	}
+}

@@ -1,0 +1,102 @@
+package hub
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/stagecrew/stagecrew/services/relay/internal/world"
+)
+
+type metrics struct {
+	sessions, authorities, viewers, objects, following prometheus.Gauge
+
+	operations, skipped, undeclared prometheus.Counter
+	frames, updates, bytes          prometheus.Counter
+	events, eventOverflows, panics  prometheus.Counter
+	inputs                          inputCounters
+
+	streamsEnded *prometheus.CounterVec
+	batchSeconds prometheus.Histogram
+}
+
+type inputCounters struct {
+	taken, repeated, blocked, overflowed prometheus.Counter
+}
+
+func newMetrics(registerer prometheus.Registerer) *metrics {
+	const prefix = "stagecrew_relay_"
+	factory := promauto.With(registerer)
+	gauge := func(name, help string) prometheus.Gauge {
+		return factory.NewGauge(prometheus.GaugeOpts{Name: prefix + name, Help: help})
+	}
+	counters := func(name, help string, labels ...string) *prometheus.CounterVec {
+		return factory.NewCounterVec(prometheus.CounterOpts{Name: prefix + name, Help: help}, labels)
+	}
+	counter := func(name, help string) prometheus.Counter { return counters(name, help).WithLabelValues() }
+	inputs := counters("inputs_total", "Members' inputs: taken, or dropped as repeated, blocked or overflowed.", "result")
+
+	return &metrics{
+		sessions:    gauge("sessions", "Sessions that the relay carries."),
+		authorities: gauge("authorities", "Authorities that are attached."),
+		viewers:     gauge("viewers", "Members who are connected."),
+		objects:     gauge("objects", "Objects in all worlds."),
+		following:   gauge("following", "1 while the relay follows the session service, and 0 while it is cut off."),
+
+		operations:     counter("operations_total", "Operations in authorities' batches."),
+		skipped:        counter("skipped_operations_total", "Operations that were skipped and reported."),
+		undeclared:     counter("undeclared_properties_total", "Writes to properties that no channel lists."),
+		frames:         counter("frames_total", "Frames made for members."),
+		updates:        counter("updates_total", "Changes to objects in those frames."),
+		bytes:          counter("frame_bytes_total", "The size of those frames."),
+		events:         counter("events_total", "Events for members."),
+		eventOverflows: counter("event_overflows_total", "Members dropped because too many events waited for them."),
+		panics:         counter("panics_total", "Worlds lost to a panic."),
+		inputs: inputCounters{
+			taken:      inputs.WithLabelValues("taken"),
+			repeated:   inputs.WithLabelValues("repeated"),
+			blocked:    inputs.WithLabelValues("blocked"),
+			overflowed: inputs.WithLabelValues("overflowed"),
+		},
+
+		streamsEnded: counters("streams_ended_total", "Streams that ended or were refused; CLOSED if by the peer.", "stream", "reason"),
+		batchSeconds: factory.NewHistogram(prometheus.HistogramOpts{
+			Name:    prefix + "batch_seconds",
+			Help:    "The time to apply a batch and make its frames.",
+			Buckets: prometheus.ExponentialBuckets(25e-6, 2, 14),
+		}),
+	}
+}
+
+// measure brings the metrics up to date. Worlds count in plain fields, so that a frame costs no atomic.
+func (h *Hub) measure() {
+	var authorities, viewers, objects int
+	sessions := h.allSessions()
+	for _, s := range sessions {
+		s.visit(func() {
+			objects += s.count().Objects
+			viewers += len(s.viewers)
+			if s.authority != nil {
+				authorities++
+			}
+		})
+	}
+	h.metrics.sessions.Set(float64(len(sessions)))
+	h.metrics.authorities.Set(float64(authorities))
+	h.metrics.viewers.Set(float64(viewers))
+	h.metrics.objects.Set(float64(objects))
+}
+
+// count adds to the metrics what the world has counted since the last time.
+func (s *session) count() world.Stats {
+	m, now, before := s.hub.metrics, s.world.Stats(), s.counted
+	m.operations.Add(float64(now.Operations - before.Operations))
+	m.skipped.Add(float64(now.Skipped - before.Skipped))
+	m.undeclared.Add(float64(now.Undeclared - before.Undeclared))
+	m.frames.Add(float64(now.Frames - before.Frames))
+	m.updates.Add(float64(now.Updates - before.Updates))
+	m.bytes.Add(float64(now.Bytes - before.Bytes))
+	m.events.Add(float64(now.Events - before.Events))
+	m.eventOverflows.Add(float64(now.EventOverflows - before.EventOverflows))
+	s.counted = now
+	return now
+}

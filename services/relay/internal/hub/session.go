@@ -1,0 +1,166 @@
+package hub
+
+import (
+	"math"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
+	"github.com/stagecrew/stagecrew/internal/chassis"
+	assignmentv1 "github.com/stagecrew/stagecrew/internal/gen/stagecrew/assignment/v1"
+	"github.com/stagecrew/stagecrew/services/relay/internal/world"
+)
+
+const never = time.Duration(math.MaxInt64)
+
+// A session is one world, with those who write and view it.
+type session struct {
+	hub             *Hub
+	game, name, uid string
+	log             hclog.Logger
+	// released is closed when the relay stops carrying the session, and releaseReason is then set.
+	released      chan struct{}
+	releaseReason error
+
+	// mu guards what follows. Take it with do or visit.
+	mu sync.Mutex
+	// generation, epoch and revision never fall. The epoch is the highest in any assignment or ticket.
+	generation, epoch, revision int64
+	// awaited is the highest revision that a batch has waited for in vain. None waits for it again.
+	awaited int64
+	types   []*contentv1.ObjectType
+	seats   map[string]*seat
+	// lastSerial is the highest of any seat so far. A ticket above it may be for a seat that is on its way.
+	lastSerial int64
+
+	world *world.World
+	// counted is how much of the world's counters is in the metrics already.
+	counted   world.Stats
+	authority *authority
+	viewers   []*viewer
+	inputs    inputQueue
+	// timer fires at due, for values that the world holds back while no batch comes.
+	timer *time.Timer
+	due   time.Duration
+}
+
+func newSession(h *Hub, assignment *assignmentv1.Assignment) *session {
+	s := &session{
+		hub:      h,
+		game:     assignment.GetGame(),
+		name:     assignment.GetSession(),
+		uid:      assignment.GetUid(),
+		log:      h.log.With("game", assignment.GetGame(), "session", assignment.GetSession()),
+		released: make(chan struct{}),
+		seats:    map[string]*seat{},
+		due:      never,
+	}
+	s.timer = time.AfterFunc(never, func() { s.visit(s.flush) })
+	return s
+}
+
+// do calls f as the owner of the world, unless the session has been released. A panic costs this
+// session its world and its streams, and no other session anything: the authority sends the world again.
+func (s *session) do(f func() error) (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.releaseReason != nil {
+		return s.releaseReason
+	}
+	defer func() {
+		if value := recover(); value != nil {
+			s.log.Error("a panic ended a session's world", "at", chassis.PanicSite(), "panic", value)
+			s.hub.metrics.panics.Inc()
+			s.discardWorld(errWorldLost)
+			err = errWorldLost
+		}
+	}()
+	if s.world == nil {
+		s.world = world.New(s.hub.limits.World)
+		s.world.SetTypes(s.types)
+	}
+	return f()
+}
+
+// visit is do, for a caller with nobody to tell of a failure: the streams have been ended with it.
+func (s *session) visit(f func()) {
+	_ = s.do(func() error { f(); return nil })
+}
+
+// discardWorld ends every stream. It doesn't touch the world, which may be broken.
+func (s *session) discardWorld(reason error) {
+	if s.authority != nil {
+		s.authority.end(reason)
+	}
+	for _, v := range s.viewers {
+		v.end(reason)
+		v.seat.viewer, v.view = nil, nil
+	}
+	s.world, s.counted, s.authority, s.viewers = nil, world.Stats{}, nil, nil
+	s.cancelTimer()
+}
+
+func (s *session) release(reason error) {
+	s.visit(func() { s.count() })
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.discardWorld(reason)
+	s.releaseReason = reason
+	close(s.released)
+}
+
+// assign applies an assignment, and gives the seats that it took away.
+func (s *session) assign(a *assignmentv1.Assignment) map[ticketHolder]error {
+	if a.GetGeneration() < s.generation {
+		return nil
+	}
+	s.generation = a.GetGeneration()
+	s.obey(a.GetEpoch())
+	// Seats go first, so that a member who cannot follow a switch sees nothing of it.
+	vacated := s.updateSeats(a)
+	if types := a.GetObjectTypes(); types != nil {
+		s.types = types.GetTypes()
+		s.world.SetTypes(s.types)
+		s.flush()
+	}
+	s.revision = max(s.revision, a.GetRevision())
+	if s.authority != nil {
+		s.authority.typesArrived()
+	}
+	return vacated
+}
+
+// obey makes an epoch the session's, if it is the highest so far.
+func (s *session) obey(epoch int64) {
+	s.epoch = max(s.epoch, epoch)
+	if s.authority != nil && s.authority.epoch < s.epoch {
+		s.authority.end(superseded(s.authority.epoch, s.epoch))
+		s.authority = nil
+	}
+}
+
+// flush gives each viewer whose transport is free what the world now has for it.
+func (s *session) flush() {
+	s.cancelTimer()
+	now := s.hub.now()
+	for _, v := range s.viewers {
+		v.offer(now)
+	}
+}
+
+// flushBy makes sure of a flush no later than at.
+func (s *session) flushBy(at, now time.Duration) {
+	if at < s.due {
+		s.due = at
+		s.timer.Reset(at - now)
+	}
+}
+
+func (s *session) cancelTimer() {
+	if s.due != never {
+		s.due = never
+		s.timer.Stop()
+	}
+}

@@ -1,0 +1,197 @@
+package hub
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"time"
+
+	relayv1 "github.com/stagecrew/stagecrew/gen/stagecrew/relay/v1"
+	"github.com/stagecrew/stagecrew/internal/apierror"
+	"github.com/stagecrew/stagecrew/internal/names"
+	"github.com/stagecrew/stagecrew/internal/ticket"
+	"github.com/stagecrew/stagecrew/internal/wire"
+	"github.com/stagecrew/stagecrew/services/relay/internal/world"
+)
+
+// keptFrameBytes is the largest buffer that a viewer keeps, so that it doesn't keep its snapshot's.
+const keptFrameBytes = 32 << 10
+
+// A viewer is a member's stream. At most one frame is ever on its way to it; while that is, changes
+// gather in the world, where the newest value wins.
+type viewer struct {
+	*connection
+	session  *session
+	seat     *seat
+	encoding relayv1.Encoding
+	ready    signal
+
+	// The session's lock guards the rest, but for frame, which is the sender's while busy.
+	budget uint32
+	// view is nil while the member is blocked, and once the stream has left.
+	view  *world.Viewer
+	frame []byte
+	busy  bool
+}
+
+// View serves a member's stream until it ends.
+func (h *Hub) View(ctx context.Context, stream Stream) error {
+	return h.serve(ctx, "view", stream, func(c *connection) error {
+		var opening relayv1.ViewRequest
+		if err := c.receiveOpening(&opening); err != nil {
+			return err
+		}
+		hello := opening.GetHello()
+		if hello == nil {
+			return apierror.InvalidArgument.New("the first message must be a hello, with the member's ticket")
+		}
+		v := &viewer{
+			connection: c,
+			encoding:   wire.Negotiate(hello.GetEncodings()),
+			ready:      newSignal(),
+			budget:     hello.GetBytesPerSecond(),
+			busy:       true, // with the welcome
+		}
+		var welcome *relayv1.Welcome
+		err := h.admit(c, hello.GetTicket(), ticket.Member, func(s *session, claims ticket.Claims) (err error) {
+			welcome, err = v.enter(s, claims)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		defer v.session.visit(func() { v.leave(nil) })
+		defer v.ready.raise()
+
+		err = c.run(v.receiveLoop, func() error { return v.sendLoop(welcome) })
+		if TooSlow.Is(err) || apierror.LimitExceeded.Is(err) {
+			v.session.log.Warn("dropped a member's stream", "member", names.Printable(v.seat.member), "reason", err)
+		}
+		return err
+	})
+}
+
+func (v *viewer) enter(s *session, claims ticket.Claims) (*relayv1.Welcome, error) {
+	st, err := s.seatOf(claims)
+	if err != nil {
+		return nil, err
+	}
+	if st.viewer != nil {
+		st.viewer.leave(errReplaced)
+	}
+	if st.allowance == nil {
+		st.allowance = newAllowance(s.hub.limits)
+	}
+	v.session, v.seat, st.viewer = s, st, v
+	s.viewers = append(s.viewers, v)
+	if !st.blocked {
+		v.openView()
+	}
+	return &relayv1.Welcome{Member: st.member, Encoding: v.encoding, LastSequence: st.lastSequence}, nil
+}
+
+// leave ends the stream and gives up its place, if it still has one.
+func (v *viewer) leave(reason error) {
+	v.end(reason)
+	if v.seat.viewer == v {
+		v.seat.viewer = nil
+		v.session.viewers = slices.DeleteFunc(v.session.viewers, func(other *viewer) bool { return other == v })
+		v.closeView()
+	}
+}
+
+// openView starts a snapshot.
+func (v *viewer) openView() {
+	v.view = v.session.world.Connect(v.seat.member, v.encoding, v.budget)
+	v.offer(v.hub.now())
+}
+
+func (v *viewer) closeView() {
+	if v.view != nil {
+		v.view.Close()
+		v.view = nil
+	}
+}
+
+// offer hands the sender the next frame, if there is one and the transport is free.
+func (v *viewer) offer(now time.Duration) {
+	if v.view == nil {
+		return
+	}
+	if v.view.Err() != nil {
+		v.end(TooSlow.New("more events wait for this client than the relay keeps: read faster, and connect again"))
+		v.closeView()
+		return
+	}
+	if v.busy {
+		return
+	}
+	if v.frame = v.view.AppendFrame(v.frame[:0], now); len(v.frame) > 0 {
+		v.busy = true
+		v.ready.raise()
+	} else if at, held := v.view.Next(); held {
+		v.session.flushBy(at, now)
+	}
+}
+
+func (v *viewer) sendLoop(welcome *relayv1.Welcome) error {
+	err := v.sendMessage(&relayv1.ViewResponse{Kind: &relayv1.ViewResponse_Welcome{Welcome: welcome}})
+	for err == nil {
+		if err := v.session.do(v.sent); err != nil {
+			return err
+		}
+		<-v.ready // Also raised once the stream has ended.
+		if v.ctx.Err() != nil {
+			return nil
+		}
+		err = v.send(v.frame)
+	}
+	return err
+}
+
+func (v *viewer) sent() error {
+	v.busy = false
+	if cap(v.frame) > keptFrameBytes && len(v.frame) < keptFrameBytes/4 {
+		v.frame = nil
+	}
+	v.offer(v.hub.now())
+	return nil
+}
+
+func (v *viewer) receiveLoop() error {
+	// Twice the largest input leaves room for JSON's base64.
+	maxBytes := maxOpeningBytes + 2*v.hub.limits.InputBytes
+	var request relayv1.ViewRequest
+	for {
+		if err := v.receive(&request, maxBytes); errors.Is(err, io.EOF) {
+			return nil // A client with nothing more to say may still watch.
+		} else if err != nil {
+			return err
+		}
+		if !v.seat.allowance.Allow() {
+			return apierror.LimitExceeded.New("more than %d inputs a second: send fewer", v.hub.limits.InputsPerSecond)
+		}
+		if err := v.session.do(func() error { return v.handle(&request) }); err != nil {
+			return err
+		}
+	}
+}
+
+func (v *viewer) handle(request *relayv1.ViewRequest) error {
+	if v.seat.viewer != v {
+		return context.Cause(v.ctx)
+	}
+	switch kind := request.GetKind().(type) {
+	case *relayv1.ViewRequest_Input:
+		return v.session.takeInput(v.seat, kind.Input)
+	case *relayv1.ViewRequest_Budget:
+		v.budget = kind.Budget.GetBytesPerSecond()
+		if v.view != nil {
+			v.view.SetBudget(v.budget)
+			v.offer(v.hub.now())
+		}
+		return nil
+	}
+	return apierror.InvalidArgument.New("after the hello, each message must be an input or a budget")
+}
