@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/resolver"
 )
 
 // Both ends ping an idle connection this often, and give it up when the answer takes this long.
@@ -46,6 +47,7 @@ func New(address string, opts Options, extra ...grpc.DialOption) (*grpc.ClientCo
 		grpc.WithDisableServiceConfig(), // spares a DNS look-up for records that nobody publishes
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: KeepaliveTime, Timeout: KeepaliveTimeout}),
 		grpc.WithConnectParams(ConnectParams()),
+		grpc.WithResolvers(periodic{resolver.Get("dns"), lookUpInterval}),
 		grpc.WithStaticStreamWindowSize(Window),
 		grpc.WithStaticConnWindowSize(Window),
 	}
