@@ -84,8 +84,8 @@ func TestRenderedDocumentsMeanTheSameToKubectl(t *testing.T) {
 }
 
 func TestALoneSpecsErrorsNameTheField(t *testing.T) {
-	_, err := packfile.DecodePackSpec([]byte(`{"nmae": "a", "tier": "Gold"}`))
-	want := "spec.nmae: unknown field \"nmae\"; did you mean \"name\"?\nspec.tier: must be one of Base, DLC, Mod, not \"Gold\""
+	_, err := packfile.DecodePackSpec([]byte(`{"naem": "a", "tier": "Gold"}`))
+	want := "spec.naem: unknown field \"naem\"; did you mean \"name\"?\nspec.tier: must be one of Base, DLC, Mod, not \"Gold\""
 	if err == nil || err.Error() != want {
 		t.Errorf("got %v", err)
 	}

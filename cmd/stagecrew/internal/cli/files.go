@@ -25,8 +25,17 @@ func AddPathFlag(cmd *cobra.Command, paths *[]string) {
 
 // Inspect reads paths, and leaves their problems to the caller.
 func (f *Files) Inspect(cmd *cobra.Command, paths []string) *packfile.Contents {
-	f.Stdin = cmd.InOrStdin()
-	return f.Read(paths...)
+	reader := f.Reader
+	reader.Stdin = cmd.InOrStdin()
+	// Reading a terminal or a huge folder can't be cancelled, so Ctrl-C leaves it behind.
+	read := make(chan *packfile.Contents, 1)
+	go func() { read <- reader.Read(paths...) }()
+	select {
+	case contents := <-read:
+		return contents
+	case <-cmd.Context().Done():
+		return &packfile.Contents{Errors: []packfile.Problem{{Message: "interrupted"}}}
+	}
 }
 
 // Load reads paths and reports their problems. It fails if there are errors.

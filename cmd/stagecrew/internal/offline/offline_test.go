@@ -1,7 +1,9 @@
 package offline_test
 
 import (
+	"context"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -148,6 +150,16 @@ func TestTheDocsSamplesLintClean(t *testing.T) {
 		_, rest, _ := strings.Cut(read(t, testenv.Root(t), "docs", page), "```yaml\n")
 		sample, _, _ := strings.Cut(rest, "```")
 		stagecrew.Pipe(t, sample, "lint", "-").Expect(t, 0, "0 errors, 0 warnings")
+	}
+}
+
+func TestAnInterruptEndsAWaitForInput(t *testing.T) {
+	stdin, typing := io.Pipe()
+	defer typing.Close()
+	ctx, interrupt := context.WithCancel(t.Context())
+	interrupt()
+	if code := stagecrew.Stream(ctx, stdin, io.Discard, io.Discard, "lint", "-"); code != 1 {
+		t.Errorf("exit %d, want 1", code)
 	}
 }
 
