@@ -10,6 +10,7 @@ import (
 
 	"github.com/stagecrew/stagecrew/bench/internal/harness"
 	"github.com/stagecrew/stagecrew/bench/internal/replication"
+	"github.com/stagecrew/stagecrew/bench/internal/resolve"
 )
 
 var workloads = []harness.Workload{
@@ -17,6 +18,7 @@ var workloads = []harness.Workload{
 	replication.Planet,
 	replication.Rooms,
 	replication.Growth,
+	resolve.Workload,
 }
 
 func main() {
