@@ -2,6 +2,7 @@ package packfile_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -43,16 +44,11 @@ func checkRendering(t *testing.T, contents *packfile.Contents) {
 	for _, p := range contents.Packs {
 		document, again := render(&packfile.Contents{Packs: []*packfile.Pack{p}})
 		for _, read := range again {
-			if got := lonePack(t, read); got.Digest != p.Digest || strings.Contains(fmtProblems(read.Warnings), "kubectl ") {
+			if got := lonePack(t, read); got.Digest != p.Digest || strings.Contains(fmt.Sprint(read.Warnings), "kubectl ") {
 				t.Fatalf("read back as %v, with %v, from\n%s", got.Spec, read.Warnings, document)
 			}
 		}
-		spec, _ := throughKubernetes(t, document)
-		decoded, err := packfile.DecodePackSpec(spec)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if checked, _ := pack.Check(decoded); checked == nil || checked.Digest != p.Digest {
+		if spec, _ := throughKubernetes(t, document); digestOf(t, spec) != p.Digest {
 			t.Fatalf("the operator would get %s from\n%s", spec, document)
 		}
 	}
@@ -67,12 +63,40 @@ func checkRendering(t *testing.T, contents *packfile.Contents) {
 	}
 }
 
-func fmtProblems(problems []packfile.Problem) string {
-	var text strings.Builder
-	for _, problem := range problems {
-		text.WriteString(problem.Error())
+// Every short run of the characters that make a scalar's type, as a key, a free value and text.
+func TestWithoutAWarningKubectlReadsAScalarAlike(t *testing.T) {
+	scalars := []string{"2026-01-01", "2026-01-01T00:00:00Z", "1:30", "0b11", "0o17", "0O17", "0X1F", "-0x1F", "0x1p2", "1e400", "+.inf", ".NaN", "nan", "TRUE", "tRUE", "Null", "oN", "="}
+	const alphabet = "018.e_x-"
+	for i, short := 0, []string{""}; len(short[i]) < 3; i++ {
+		for _, c := range alphabet {
+			short, scalars = append(short, short[i]+string(c)), append(scalars, short[i]+string(c))
+		}
 	}
-	return text.String()
+	for _, scalar := range scalars {
+		for _, place := range []string{"fields: {%s: a}", "fields: {a: %s}", "displayName: %s"} {
+			document := clean + "      " + fmt.Sprintf(place, scalar) + "\n"
+			contents := folder("p.yaml", document)
+			if len(contents.Errors)+len(contents.Warnings) > 0 {
+				continue
+			}
+			if spec, _ := throughKubernetes(t, document); digestOf(t, spec) != lonePack(t, contents).Digest {
+				t.Errorf("kubectl reads "+place+" differently", scalar)
+			}
+		}
+	}
+}
+
+func digestOf(t *testing.T, spec []byte) string {
+	t.Helper()
+	decoded, err := packfile.DecodePackSpec(spec)
+	if err != nil {
+		t.Fatal(err)
+	}
+	checked, report := pack.Check(decoded)
+	if checked == nil {
+		t.Fatal(report.Errors)
+	}
+	return checked.Digest
 }
 
 func TestRenderedDocumentsMeanTheSameToKubectl(t *testing.T) {

@@ -36,6 +36,9 @@ func kubectlReading(node *yaml.Node) (reading string, notText bool) {
 	if !strings.ContainsAny(text[:1], "+-.0123456789") {
 		return "", false
 	}
+	if notFinite.MatchString(text) {
+		return "a number", true
+	}
 	digits := strings.ReplaceAll(text, "_", "")
 	if value, err := strconv.ParseInt(digits, 0, 64); err == nil {
 		return strconv.FormatInt(value, 10), true

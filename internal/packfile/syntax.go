@@ -40,7 +40,7 @@ func parse(file string, text []byte) ([]*yaml.Node, *Problem) {
 
 func parseYAML(text []byte) ([]*yaml.Node, *Problem) {
 	// The parser refuses a 1.2 directive, though its nodes suit either version.
-	text = versionDirective.ReplaceAll(text, []byte("%YAML 1.1"))
+	text = bytes.ReplaceAll(append([]byte("\n"), text...), []byte("\n%YAML 1.2"), []byte("\n%YAML 1.1"))[1:]
 	var roots []*yaml.Node
 	budget := expansion{left: len(text) + maxAliasBytes}
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
@@ -64,10 +64,9 @@ func parseYAML(text []byte) ([]*yaml.Node, *Problem) {
 const noBreakSpaceAdvice = "the line has a no-break space (U+00A0), as text pasted from a web page may; type a space in its place"
 
 var (
-	versionDirective = regexp.MustCompile(`%YAML 1\.2(?m:$)`)
-	yamlError        = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
-	pastedLayout     = regexp.MustCompile(`(?m)^ *(- *)?([\w.]+:)?\x{A0}`)
-	indentingTab     = regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`)
+	yamlError    = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
+	pastedLayout = regexp.MustCompile(`(?m)^ *(- *)?([\w.]+:)?\x{A0}`)
+	indentingTab = regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`)
 )
 
 func yamlProblem(err error, text []byte) *Problem {
