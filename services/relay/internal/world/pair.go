@@ -55,6 +55,9 @@ func (p *pair) viewer() *Viewer { return p.frame.viewer }
 // wanted says whether the client should know of the object.
 func (p *pair) wanted() bool { return p.want != 0 || p.needsPose }
 
+// steady says that a move can be sent without asking about the object's descendants or its place in the tree.
+func (p *pair) steady() bool { return p.hasPose && p.marks&(posed|backlogged) == posed }
+
 // track returns the pair for a living object, bound to its parent's, and so on up.
 func (v *Viewer) track(o *object) *pair {
 	frame := v.vantages[0]

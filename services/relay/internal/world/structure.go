@@ -44,7 +44,7 @@ func (v *Viewer) pruneBacklog() {
 		}
 		p.mark(backlogged, false)
 		if p.awake {
-			v.trackers[p.at].steady = p.hasPose
+			v.trackers[p.at].steady = p.steady()
 		}
 		v.release(p)
 	}

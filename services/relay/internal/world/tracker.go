@@ -45,7 +45,7 @@ type tracker struct {
 	// The pose's channel has its clock and interval here, rather than in lanes.
 	clock    clock
 	interval time.Duration
-	// steady says that the client holds the pose and the pair is not in the backlog, so that a move is all it can need.
+	// steady is a copy of the pair's.
 	steady, owned bool
 
 	pair *pair
@@ -84,7 +84,7 @@ func (t *tracker) intervalOf(channel int) time.Duration {
 
 // aim sets the pose's interval, and narrows the band to that rung of the ladder.
 func (t *tracker) aim(distance2 float64, stable band, owned bool) {
-	t.owned, t.interval = owned, 0
+	t.steady, t.owned, t.interval = t.pair.steady(), owned, 0
 	if !owned {
 		for _, r := range t.object.typ.pose.ladder {
 			if stable.inside(distance2, r.end2) {
@@ -114,7 +114,7 @@ func (v *Viewer) wake(p *pair) {
 	v.trackers[n] = tracker{
 		object: o, frame: p.frame, band: nowhere, pair: p, lanes: l,
 		poseVersion: o.poseVersion, propertyVersion: o.propertyVersion, units: o.units,
-		clock: clock(p.lastSent), steady: p.hasPose && !p.is(backlogged),
+		clock: clock(p.lastSent), steady: p.steady(),
 	}
 }
 
