@@ -2,6 +2,7 @@ package experience
 
 import (
 	"fmt"
+	"slices"
 
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	"github.com/stagecrew/stagecrew/internal/graph"
@@ -19,37 +20,41 @@ const (
 // settleAvailability finds the root causes first, and then their consequences, parents before children.
 // Only a root cause's reason spells the trouble out; its consequences point to it.
 func (t *Tree) settleAvailability() {
-	parents := make([][]int, len(t.nodes))
-	for _, n := range t.nodes {
-		if n.availability, n.reason = t.ownTrouble(n); n.availability == available {
-			parents[n.id] = ids(n.parents.known)
-		} else {
-			n.rootCause = n
+	t.availability = slices.Repeat([]contentv1.Availability{notInstalled}, len(t.nodes))
+	for i := range t.installed {
+		n := &t.installed[i]
+		t.availability[n.id], n.reason = t.ownTrouble(n)
+	}
+	// A root cause needs no look at its parents. Without those edges, and those of loops, nothing loops.
+	parents := slices.Clone(t.parents)
+	for id, n := range t.nodes {
+		if t.availability[id] == notInstalled {
+			n.reason = n.tag + " is not installed"
+		}
+		if !t.available(id) {
+			n.rootCause, parents[id] = n, nil
 		}
 	}
 	for _, loop := range graph.Loops(parents) {
 		first := t.nodes[loop[0]]
-		first.availability, first.rootCause = missingDependency, first
-		first.reason = fmt.Sprintf("%s is its own ancestor: %s", first.tag, t.describeLoop(loop))
-		for _, id := range loop[1:] {
-			t.nodes[id].failWith(first, first)
-		}
 		for _, id := range loop {
+			t.failWith(t.nodes[id], first, first)
 			parents[id] = nil
 		}
+		first.reason = fmt.Sprintf("%s is its own ancestor: %s", first.tag, t.describeLoop(loop))
 	}
 	for _, id := range graph.PostOrder(parents) {
-		for _, parentID := range parents[id] {
-			if parent := t.nodes[parentID]; !parent.available() {
-				t.nodes[id].failWith(parent, parent.rootCause)
+		for _, parent := range parents[id] {
+			if !t.available(parent) {
+				t.failWith(t.nodes[id], t.nodes[parent], t.nodes[parent].rootCause)
 				break
 			}
 		}
 	}
 }
 
-func (n *node) failWith(parent, rootCause *node) {
-	n.availability, n.rootCause = missingDependency, rootCause
+func (t *Tree) failWith(n, parent, rootCause *node) {
+	t.availability[n.id], n.rootCause = missingDependency, rootCause
 	if parent == rootCause {
 		n.reason = fmt.Sprintf("%s needs %s, which is unavailable", n.tag, rootCause.tag)
 	} else {
@@ -57,19 +62,17 @@ func (n *node) failWith(parent, rootCause *node) {
 	}
 }
 
-// ownTrouble judges a node without looking at the availability of others.
+// ownTrouble judges an installed node without looking at the availability of others.
 func (t *Tree) ownTrouble(n *node) (contentv1.Availability, string) {
 	engine, game := n.spec.GetCompatibility().GetEngine(), n.spec.GetCompatibility().GetGame()
 	switch {
-	case n.spec == nil:
-		return notInstalled, n.tag + " is not installed"
 	case !pack.InRange(t.install.EngineVersion, engine):
 		return incompatible, describeRange(n, "engine", engine, t.install.EngineVersion)
 	case !pack.InRange(t.install.GameVersion, game):
 		return incompatible, describeRange(n, "game", game, t.install.GameVersion)
-	case len(n.parents.unknown) > 0:
-		return missingDependency, fmt.Sprintf("%s needs %s, which is not installed", n.tag, n.parents.unknown[0])
-	case len(n.parents.known) == 0 && n != t.base:
+	case len(n.unknownParents) > 0:
+		return missingDependency, fmt.Sprintf("%s needs %s, which is not installed", n.tag, n.unknownParents[0])
+	case len(t.parents[n.id]) == 0 && n != t.base:
 		return missingDependency, n.tag + " has no place in the tree: no parent lists it, and it has no attachTo"
 	default:
 		return available, ""

@@ -29,11 +29,11 @@ func (t *Tree) resolve(name, preface string) (*Chain, error) {
 		return nil, ErrNotFound.New("%sthe install has no experience %.200q: check the spelling, and that its pack is installed and enabled",
 			preface, name)
 	}
-	if !requested.available() {
+	if !t.available(requested.id) {
 		return nil, ErrUnavailable.New("%s%s", preface, requested.wholeReason()).
 			With("experience", requested.tag).With("rootCause", requested.rootCause.tag)
 	}
-	set, loop := t.gather(requested)
+	set, loop := t.gather(requested.id)
 	if loop != nil {
 		return nil, ErrLoop.New("%sthe chain for %s loops, %s: remove one of those dependencies", preface, requested.tag, t.describeLoop(loop)).
 			With("experience", requested.tag)
@@ -42,7 +42,7 @@ func (t *Tree) resolve(name, preface string) (*Chain, error) {
 	c := &Chain{tree: t, links: set.order(), isLink: make([]bool, len(t.nodes))}
 	c.message = &contentv1.Chain{
 		Tag:     requested.tag,
-		Guid:    requested.spec.GetGuid(),
+		Guid:    requested.guid,
 		Links:   make([]*contentv1.Link, len(c.links)),
 		Skipped: set.skipped(c.links),
 		Digest:  digest(c.links),
@@ -58,7 +58,7 @@ func digest(links []*node) string {
 	hash.Write([]byte("stagecrew.chain.v1\n"))
 	var line []byte
 	for _, link := range links {
-		line = append(append(line[:0], link.spec.GetGuid()...), ' ')
+		line = append(append(line[:0], link.guid...), ' ')
 		line = append(append(line, link.pack.ContentID...), '\n')
 		hash.Write(line)
 	}

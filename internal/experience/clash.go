@@ -14,21 +14,23 @@ func (t *Tree) addInstalled() {
 	for _, p := range t.packs {
 		count += len(p.Spec.GetExperiences())
 	}
-	t.nodes, t.byKey = make([]*node, 0, count), make(map[string]*node, 2*count)
+	// installed never outgrows this, so pointers into it hold.
+	t.installed, t.nodes, t.byKey = make([]node, 0, count), make([]*node, 0, count), make(map[string]*node, 2*count)
 	for _, p := range t.packs {
 		ref := p.Ref()
 		for _, spec := range p.Spec.GetExperiences() {
-			n := &node{tag: spec.GetTag(), key: strings.ToLower(spec.GetTag()), spec: spec, pack: p, ref: ref}
-			if winner, taken := t.byKey[n.key]; taken {
-				t.warnf("%s of %s is dropped: %s has that tag, and comes first", n.tag, p, winner.pack)
+			tag, key, guid := spec.GetTag(), strings.ToLower(spec.GetTag()), spec.GetGuid()
+			if winner, taken := t.byKey[key]; taken {
+				t.warnf("%s of %s is dropped: %s has that tag, and comes first", tag, p, winner.pack)
 				continue
 			}
-			if winner, taken := t.byKey[spec.GetGuid()]; taken {
-				t.warnf("%s of %s is dropped: %s of %s has its guid, and comes first", n.tag, p, winner.tag, winner.pack)
+			if winner, taken := t.byKey[guid]; taken {
+				t.warnf("%s of %s is dropped: %s of %s has its guid, and comes first", tag, p, winner.tag, winner.pack)
 				continue
 			}
-			t.nodes = append(t.nodes, n)
-			t.byKey[n.key], t.byKey[spec.GetGuid()] = n, n
+			t.installed = append(t.installed, node{tag: tag, key: key, guid: guid, spec: spec, pack: p, ref: ref})
+			n := &t.installed[len(t.installed)-1]
+			t.nodes, t.byKey[key], t.byKey[guid] = append(t.nodes, n), n, n
 			if spec.GetBase() {
 				t.base = n
 			}

@@ -18,21 +18,21 @@ const (
 // A cause says why a node is a link: it is the relation of the related node. The zero cause means no link.
 type cause struct {
 	relation contentv1.Relation
-	related  *node
+	related  int
 }
 
-// A linkSet gathers the links of one chain. Between calls of add, its links never loop.
+// A linkSet gathers the links of one chain, by id. Between calls of add, they never loop.
 type linkSet struct {
 	tree   *Tree
-	links  []*node
-	causes []cause // by id
+	links  []int
+	causes []cause
 	// looped holds the loop that kept each extender out.
-	looped map[*node]string
+	looped map[int]string
 }
 
 // gather finds the links for an Available experience, or else the loop that they make.
-func (t *Tree) gather(requested *node) (*linkSet, []int) {
-	s := &linkSet{tree: t, causes: make([]cause, len(t.nodes)), looped: map[*node]string{}}
+func (t *Tree) gather(requested int) (*linkSet, []int) {
+	s := &linkSet{tree: t, causes: make([]cause, len(t.nodes)), looped: map[int]string{}}
 	if loop := s.add(requested, cause{relation: asRequested}); loop != nil {
 		return nil, loop
 	}
@@ -40,18 +40,19 @@ func (t *Tree) gather(requested *node) (*linkSet, []int) {
 	offered := make([]bool, len(t.nodes))
 	for scanned := 0; ; {
 		for ; scanned < len(s.links); scanned++ {
-			for _, extender := range s.links[scanned].extenders {
-				if extender.available() && !offered[extender.id] {
-					offered[extender.id] = true
-					untried.push(entry{id: extender.id})
+			for _, extender := range t.extenders[s.links[scanned]] {
+				if t.available(extender) && !offered[extender] {
+					offered[extender] = true
+					untried.push(entry{id: extender})
 				}
 			}
 		}
 		if len(untried) == 0 {
 			return s, nil
 		}
-		extender := t.nodes[untried.pop().id]
-		if loop := s.add(extender, cause{asExtender, s.firstTarget(extender)}); loop != nil {
+		extender := untried.pop().id
+		targets := t.targets[extender]
+		if loop := s.add(extender, cause{asExtender, targets[slices.IndexFunc(targets, s.has)]}); loop != nil {
 			s.looped[extender] = t.describeLoop(loop)
 		}
 	}
@@ -61,25 +62,20 @@ func (s *linkSet) has(id int) bool {
 	return s.causes[id].relation != contentv1.Relation_RELATION_UNSPECIFIED
 }
 
-// firstTarget gives the link with the lowest tag among those that a node extends.
-func (s *linkSet) firstTarget(extender *node) *node {
-	return extender.targets.known[slices.IndexFunc(extender.targets.known, func(n *node) bool { return s.has(n.id) })]
-}
-
 // add brings in a node, its parents and its Available optional dependencies, recursively. If that makes
 // the links loop, it takes them out again and returns the loop.
-func (s *linkSet) add(n *node, why cause) []int {
-	before := len(s.links)
-	s.include(n, why)
+func (s *linkSet) add(id int, why cause) []int {
+	t, before := s.tree, len(s.links)
+	s.include(id, why)
 	// Parents run ahead, so that a link that is required is never explained as optional.
 	for parentsOf, optionalOf := before, before; optionalOf < len(s.links); optionalOf++ {
 		for ; parentsOf < len(s.links); parentsOf++ {
-			for _, parent := range s.links[parentsOf].parents.known {
+			for _, parent := range t.parents[s.links[parentsOf]] {
 				s.include(parent, cause{asParent, s.links[parentsOf]})
 			}
 		}
-		for _, dependency := range s.links[optionalOf].optional.known {
-			if dependency.available() {
+		for _, dependency := range t.optional[s.links[optionalOf]] {
+			if t.available(dependency) {
 				s.include(dependency, cause{asOptional, s.links[optionalOf]})
 			}
 		}
@@ -87,24 +83,24 @@ func (s *linkSet) add(n *node, why cause) []int {
 	loop := s.loopThrough(s.links[before:])
 	if loop != nil {
 		for _, added := range s.links[before:] {
-			s.causes[added.id] = cause{}
+			s.causes[added] = cause{}
 		}
 		s.links = s.links[:before]
 	}
 	return loop
 }
 
-func (s *linkSet) include(n *node, why cause) {
-	if !s.has(n.id) {
-		s.links, s.causes[n.id] = append(s.links, n), why
+func (s *linkSet) include(id int, why cause) {
+	if !s.has(id) {
+		s.links, s.causes[id] = append(s.links, id), why
 	}
 }
 
 // loopThrough looks for a loop that the added links have made. It follows only edges within a tangle, so
 // in an install without loops it costs nothing but a look at the added links' own edges.
-func (s *linkSet) loopThrough(added []*node) []int {
+func (s *linkSet) loopThrough(added []int) []int {
 	t, reached := s.tree, map[int][]int{}
-	for pending := ids(added); len(pending) > 0; {
+	for pending := slices.Clone(added); len(pending) > 0; {
 		id := pending[len(pending)-1]
 		pending = pending[:len(pending)-1]
 		if reached[id] != nil {
@@ -141,26 +137,26 @@ func (s *linkSet) loopThrough(added []*node) []int {
 // skipped reports what could have joined each link, in the links' order.
 func (s *linkSet) skipped(ordered []*node) []*contentv1.Skipped {
 	var all []*contentv1.Skipped
-	reported := map[*node]bool{}
+	t, reported := s.tree, map[int]bool{}
 	for _, link := range ordered {
 		skip := func(tag string, relation contentv1.Relation, reason string) {
 			all = append(all, &contentv1.Skipped{Tag: tag, Relation: relation, RelatedTag: link.tag, Reason: reason})
 		}
-		for _, dependency := range link.optional.known {
-			if !s.has(dependency.id) {
-				skip(dependency.tag, asOptional, dependency.wholeReason())
+		for _, id := range t.optional[link.id] {
+			if !s.has(id) {
+				skip(t.nodes[id].tag, asOptional, t.nodes[id].wholeReason())
 			}
 		}
-		for _, name := range link.optional.unknown {
+		for _, name := range link.unknownOptional {
 			skip(name, asOptional, name+" is not installed")
 		}
-		for _, extender := range link.extenders {
-			if s.has(extender.id) || reported[extender] {
+		for _, id := range t.extenders[link.id] {
+			if s.has(id) || reported[id] {
 				continue
 			}
-			reported[extender] = true
-			if extender.available() {
-				skip(extender.tag, asExtender, extender.tag+" would make the chain loop: "+s.looped[extender])
+			reported[id] = true
+			if extender := t.nodes[id]; t.available(id) {
+				skip(extender.tag, asExtender, extender.tag+" would make the chain loop: "+s.looped[id])
 			} else {
 				skip(extender.tag, asExtender, extender.wholeReason())
 			}
@@ -171,9 +167,9 @@ func (s *linkSet) skipped(ordered []*node) []*contentv1.Skipped {
 
 func (s *linkSet) describe(link *node) *contentv1.Link {
 	why := s.causes[link.id]
-	described := &contentv1.Link{Tag: link.tag, Guid: link.spec.GetGuid(), Pack: link.ref, Relation: why.relation}
-	if why.related != nil {
-		described.RelatedTag = why.related.tag
+	described := &contentv1.Link{Tag: link.tag, Guid: link.guid, Pack: link.ref, Relation: why.relation}
+	if why.relation != asRequested {
+		described.RelatedTag = s.tree.nodes[why.related].tag
 	}
 	return described
 }

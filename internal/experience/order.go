@@ -7,25 +7,23 @@ import "container/heap"
 func (s *linkSet) order() []*node {
 	type progress struct {
 		waitingFor int
-		waiters    []int
 		depth      int
 		place      int // from 1; 0 until placed, and for what is no link
 	}
 	t := s.tree
 	state := make([]progress, len(t.nodes))
 	for _, link := range s.links {
-		for _, other := range t.waits[link.id] {
+		for _, other := range t.waits[link] {
 			if s.has(other) {
-				state[link.id].waitingFor++
-				state[other].waiters = append(state[other].waiters, link.id)
+				state[link].waitingFor++
 			}
 		}
 	}
 	// Places are negated, so one rank serves both rules: every extender's is below every depth.
 	rank := func(id int) int {
 		lastTarget := 0
-		for _, target := range t.nodes[id].targets.known {
-			lastTarget = max(lastTarget, state[target.id].place)
+		for _, target := range t.targets[id] {
+			lastTarget = max(lastTarget, state[target].place)
 		}
 		if lastTarget > 0 {
 			return -lastTarget
@@ -38,7 +36,10 @@ func (s *linkSet) order() []*node {
 		id := ready.pop().id
 		ordered = append(ordered, t.nodes[id])
 		state[id].place = len(ordered)
-		for _, waiter := range state[id].waiters {
+		for _, waiter := range t.waiters[id] {
+			if !s.has(waiter) {
+				continue
+			}
 			state[waiter].depth = max(state[waiter].depth, state[id].depth+1)
 			if state[waiter].waitingFor--; state[waiter].waitingFor == 0 {
 				ready.push(entry{rank(waiter), waiter})

@@ -49,7 +49,7 @@ func (c *Chain) runs(link *node) bool {
 	if c == nil {
 		return false
 	}
-	own, ok := c.tree.byKey[link.spec.GetGuid()]
+	own, ok := c.tree.byKey[link.guid]
 	return ok && c.isLink[own.id] && own.ref.GetName() == link.ref.GetName() && own.pack.ContentID == link.pack.ContentID
 }
 
@@ -57,7 +57,7 @@ func (n *node) stages(mode contentv1.NetMode) []*contentv1.PlannedStage {
 	var planned []*contentv1.PlannedStage
 	for _, stage := range n.spec.GetStages() {
 		if stage = pack.StageWithDefaults(stage); runsOn(stage.GetNetExecution(), mode) {
-			planned = append(planned, &contentv1.PlannedStage{Tag: n.tag, Guid: n.spec.GetGuid(), Stage: stage})
+			planned = append(planned, &contentv1.PlannedStage{Tag: n.tag, Guid: n.guid, Stage: stage})
 		}
 	}
 	return planned

@@ -16,44 +16,45 @@ type Tree struct {
 	install Install
 	packs   []*pack.Pack // in the order that they win clashes, so the base pack is first
 	// nodes are in order of tag, so the lowest id is the lowest tag.
-	nodes    []*node
-	byKey    map[string]*node // by tag and by guid
-	base     *node
-	warnings []*contentv1.Problem
-	// waits[id] holds all that a node would wait for if it were a link, and tangle[id] is equal for
-	// nodes that could then be in one loop.
-	waits  [][]int
-	tangle []int
+	nodes []*node
+	// installed holds the installed ones as their packs have them. Passes that read specs go in this
+	// order, which is that of memory: in a large tree, the order of tags costs a cache miss at every step.
+	installed []node
+	byKey     map[string]*node // by tag and by guid
+	base      *node
+	warnings  []*contentv1.Problem
+
+	// The edges, by id. Each list is in order, without repeats.
+	parents, optional [][]int
+	targets           [][]int // what a node extends
+	extenders         [][]int
+	waits             [][]int // parents, optional and targets together: all that a link may wait for
+	waiters           [][]int
+	// tangle is equal for nodes that could wait for each other in a loop.
+	tangle       []int
+	availability []contentv1.Availability
 }
 
-// A node is one experience. Its lists of other nodes are in order of id, without repeats.
+// A node is one experience.
 type node struct {
 	id  int
 	tag string
 	key string
-	// spec, pack and ref are nil for a child that is listed but not installed.
+	// These are unset for a child that is listed but not installed.
+	guid string
 	spec *contentv1.Experience
 	pack *pack.Pack
 	ref  *contentv1.PackRef
 
 	listedBy *node
 	listing  *contentv1.Child
+	// The names in its fields that are neither installed nor listed.
+	unknownParents, unknownOptional, unknownTargets []string
 
-	parents, optional, targets edges
-	extenders                  []*node
-
-	availability contentv1.Availability
-	reason       string
-	rootCause    *node // nil exactly when the node is Available
+	// These are unset exactly when the node is Available.
+	reason    string
+	rootCause *node
 }
-
-// edges are the experiences named in one field.
-type edges struct {
-	known   []*node
-	unknown []string // neither installed nor listed
-}
-
-func (n *node) available() bool { return n.rootCause == nil }
 
 // NewTree settles the clashes between an install's packs, and works out what is Available.
 func NewTree(install Install) (*Tree, error) {
@@ -72,7 +73,6 @@ func NewTree(install Install) (*Tree, error) {
 	}
 	t.connect()
 	t.settleAvailability()
-	t.tangle = graph.Tangles(t.waits)
 	return t, nil
 }
 
@@ -96,53 +96,23 @@ func (t *Tree) Info(index int) *contentv1.ExperienceInfo {
 	n := t.nodes[index]
 	info := &contentv1.ExperienceInfo{
 		Tag:                  n.tag,
-		Guid:                 n.spec.GetGuid(),
+		Guid:                 n.guid,
 		DisplayName:          cmp.Or(n.spec.GetDisplayName(), n.listing.GetDisplayName()),
 		Description:          cmp.Or(n.spec.GetDescription(), n.listing.GetDescription()),
 		Pack:                 n.ref,
-		Parents:              n.parents.tags(),
-		OptionalDependencies: n.optional.tags(),
-		Extends:              n.targets.tags(),
-		Availability:         n.availability,
+		Parents:              t.tags(t.parents[index], n.unknownParents),
+		OptionalDependencies: t.tags(t.optional[index], n.unknownOptional),
+		Extends:              t.tags(t.targets[index], n.unknownTargets),
+		Availability:         t.availability[index],
 		Reason:               n.reason,
 	}
-	if !n.available() {
+	if n.rootCause != nil {
 		info.RootCause = n.rootCause.tag
 	}
 	return info
 }
 
-func (t *Tree) connect() {
-	t.waits = make([][]int, len(t.nodes))
-	for _, n := range t.nodes {
-		n.parents = t.lookUp(n.spec.GetAttachTo())
-		if len(n.spec.GetAttachTo()) == 0 && n.listedBy != nil {
-			n.parents.known = []*node{n.listedBy}
-		}
-		n.optional = t.lookUp(n.spec.GetOptionalDependencies())
-		n.targets = t.lookUp(n.spec.GetExtends())
-		for _, target := range n.targets.known {
-			target.extenders = append(target.extenders, n)
-		}
-		waits := ids(n.parents.known, n.optional.known, n.targets.known)
-		slices.Sort(waits)
-		t.waits[n.id] = slices.Compact(waits)
-	}
-}
-
-func (t *Tree) lookUp(names []string) edges {
-	var found edges
-	for _, name := range names {
-		if n, ok := t.byKey[strings.ToLower(name)]; ok {
-			found.known = append(found.known, n)
-		} else {
-			found.unknown = append(found.unknown, name)
-		}
-	}
-	slices.SortFunc(found.known, func(a, b *node) int { return cmp.Compare(a.id, b.id) })
-	slices.SortFunc(found.unknown, func(a, b string) int { return cmp.Compare(strings.ToLower(a), strings.ToLower(b)) })
-	return edges{slices.Compact(found.known), slices.CompactFunc(found.unknown, strings.EqualFold)}
-}
+func (t *Tree) available(id int) bool { return t.availability[id] == available }
 
 func (t *Tree) describeLoop(loop []int) string {
 	return graph.DescribeLoop(loop, func(id int) string { return t.nodes[id].tag })
@@ -152,26 +122,12 @@ func (t *Tree) warnf(format string, args ...any) {
 	t.warnings = append(t.warnings, &contentv1.Problem{Message: fmt.Sprintf(format, args...)})
 }
 
-func (e edges) tags() []string {
+func (t *Tree) tags(ids []int, unknown []string) []string {
 	var tags []string
-	for _, n := range e.known {
-		tags = append(tags, n.tag)
+	for _, id := range ids {
+		tags = append(tags, t.nodes[id].tag)
 	}
-	return append(tags, e.unknown...)
-}
-
-func ids(lists ...[]*node) []int {
-	count := 0
-	for _, list := range lists {
-		count += len(list)
-	}
-	all := make([]int, 0, count)
-	for _, list := range lists {
-		for _, n := range list {
-			all = append(all, n.id)
-		}
-	}
-	return all
+	return append(tags, unknown...)
 }
 
 func sortByKey(nodes []*node) {

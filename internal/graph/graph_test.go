@@ -27,7 +27,7 @@ func TestLoopsAndTanglesAgreeWithReachability(t *testing.T) {
 			}
 		}
 
-		tangles, hasLoop, used := graph.Tangles(edges), map[int]bool{}, map[int]bool{}
+		tangles, hasLoop, used := graph.Tangles(edges, graph.Reverse(edges)), map[int]bool{}, map[int]bool{}
 		for _, loop := range graph.Loops(edges) {
 			for i, node := range loop {
 				if used[node] || node < loop[0] || !slices.Contains(edges[node], loop[(i+1)%len(loop)]) {

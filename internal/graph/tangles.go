@@ -2,15 +2,30 @@ package graph
 
 import "slices"
 
-// Tangles gives each node a number that it shares with exactly the nodes that it reaches and that reach it:
-// its strongly connected component. Every loop lies within one tangle.
-func Tangles(edges [][]int) []int {
-	reversed := make([][]int, len(edges))
+// Reverse turns every edge round. Each list of the result is in order.
+func Reverse(edges [][]int) [][]int {
+	counts, total := make([]int, len(edges)), 0
+	for _, targets := range edges {
+		for _, target := range targets {
+			counts[target]++
+		}
+		total += len(targets)
+	}
+	reversed, room := make([][]int, len(edges)), make([]int, total)
+	for node, count := range counts {
+		reversed[node], room = room[:0:count], room[count:]
+	}
 	for node, targets := range edges {
 		for _, target := range targets {
 			reversed[target] = append(reversed[target], node)
 		}
 	}
+	return reversed
+}
+
+// Tangles gives each node a number that it shares with exactly the nodes that it reaches and that reach it:
+// its strongly connected component. Every loop lies within one tangle. It takes the edges both ways round.
+func Tangles(edges, reversed [][]int) []int {
 	tangle := slices.Repeat([]int{-1}, len(edges))
 	var pending []int
 	for _, root := range slices.Backward(PostOrder(edges)) {
