@@ -76,17 +76,30 @@ func newSearch(server, client Side, serverChain *contentv1.Chain) (*search, erro
 }
 
 // neededChanges repeats until a whole pass drops nothing, since dropping one change can make another needless.
-func (s *search) neededChanges(ctx context.Context) ([]*change, error) {
+func (s *search) neededChanges(ctx context.Context, clientChain *contentv1.Chain) ([]*change, error) {
+	// A pack in the client's chain is probably needed, so it is tried alone; the others, in bulk.
+	inChain := map[string]bool{}
+	for _, link := range clientChain.GetLinks() {
+		inChain[link.GetPack().GetName()] = true
+	}
 	isDropped := func(c *change) bool { return c.dropped }
 	for doubtful := s.doubtfulChanges(); ; {
-		before := len(doubtful)
-		s.drop(ctx, doubtful)
+		var others []*change
+		for i, c := range doubtful {
+			if inChain[c.name] {
+				s.drop(ctx, doubtful[i:i+1])
+			} else {
+				others = append(others, c)
+			}
+		}
+		s.drop(ctx, others)
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		if doubtful = slices.DeleteFunc(doubtful, isDropped); len(doubtful) == before {
+		if !slices.ContainsFunc(doubtful, isDropped) {
 			return slices.DeleteFunc(slices.Clone(s.changes), isDropped), nil
 		}
+		doubtful = slices.DeleteFunc(doubtful, isDropped)
 	}
 }
 

@@ -54,7 +54,7 @@ func compareContent(ctx context.Context, v *contentv1.Verdict, server, client Si
 	if clientChain.GetDigest() == serverChain.GetDigest() {
 		return nil
 	}
-	needed, err := s.neededChanges(ctx)
+	needed, err := s.neededChanges(ctx, clientChain)
 	if err != nil {
 		return err
 	}

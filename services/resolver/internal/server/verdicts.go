@@ -3,12 +3,17 @@ package server
 import (
 	"context"
 	"strings"
+	"time"
 
 	"google.golang.org/grpc/status"
 
 	resolverv1 "github.com/stagecrew/stagecrew/gen/stagecrew/resolver/v1"
+	"github.com/stagecrew/stagecrew/internal/apierror"
 	"github.com/stagecrew/stagecrew/internal/verdict"
 )
+
+// searchTimeout bounds the work that one install, which a player may have written, can ask for.
+const searchTimeout = 10 * time.Second
 
 // CompareInstalls implements the API.
 func (s *Server) CompareInstalls(ctx context.Context, request *resolverv1.CompareInstallsRequest) (*resolverv1.CompareInstallsResponse, error) {
@@ -39,12 +44,17 @@ func (s *Server) CompareInstalls(ctx context.Context, request *resolverv1.Compar
 			return nil, err
 		}
 	}
-	v, err := verdict.Compare(ctx, server, client, name)
-	if ctx.Err() != nil {
+	search, cancel := context.WithTimeout(ctx, searchTimeout)
+	defer cancel()
+	v, err := verdict.Compare(search, server, client, name)
+	switch {
+	case err == nil:
+		return &resolverv1.CompareInstallsResponse{Verdict: v}, nil
+	case ctx.Err() != nil:
 		return nil, status.FromContextError(ctx.Err()).Err()
-	}
-	if err != nil {
+	case search.Err() != nil:
+		return nil, apierror.LimitExceeded.New("the install doesn't match, and differs in too many packs to say which matter: disable some mods")
+	default:
 		return nil, err
 	}
-	return &resolverv1.CompareInstallsResponse{Verdict: v}, nil
 }
