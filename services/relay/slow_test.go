@@ -1,10 +1,13 @@
 package relay_test
 
 import (
-	"bytes"
+	"math/rand/v2"
 	"runtime"
 	"testing"
 	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/encoding/gzip"
 
 	relayv1 "github.com/stagecrew/stagecrew/gen/stagecrew/relay/v1"
 	"github.com/stagecrew/stagecrew/internal/testenv"
@@ -13,8 +16,11 @@ import (
 
 const cargoBytes = 60_000
 
-func cargo(fill int) *relayv1.Value {
-	return &relayv1.Value{Kind: &relayv1.Value_BytesValue{BytesValue: bytes.Repeat([]byte{byte(fill)}, cargoBytes)}}
+// cargo is a large value that doesn't compress.
+func cargo(seed int) *relayv1.Value {
+	noise := make([]byte, cargoBytes)
+	_, _ = rand.NewChaCha8([32]byte{byte(seed)}).Read(noise) // It never fails.
+	return &relayv1.Value{Kind: &relayv1.Value_BytesValue{BytesValue: noise}}
 }
 
 // reload moves crate 1 to x, with a new cargo.
@@ -112,4 +118,20 @@ func TestTooManyWaitingEventsDropAClient(t *testing.T) {
 	}
 	r.awaitMetric("event_overflows_total", 1)
 	ann.endsWith("TOO_SLOW", "events")
+}
+
+// gRPC frees a message that it compresses at once, which must not pass for its having been written.
+func TestAStalledClientThatCompressesDelaysNobody(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, relay.Limits{StallTimeout: time.Hour})
+	healthy, game := r.view(overGRPC, member("bob")), r.publish(overGRPC, epoch(5))
+	stalled, err := relayv1.NewRelayServiceClient(r.relay.Conn).View(t.Context(), grpc.UseCompressor(gzip.Name))
+	must(t, err)
+	must(t, stalled.Send(&relayv1.ViewRequest{Kind: &relayv1.ViewRequest_Hello{Hello: &relayv1.Hello{Ticket: r.sign(member("ann"))}}}))
+	_, err = stalled.Recv()
+	must(t, err)
+	for x := range 50 {
+		game.write(reload(x))
+		healthy.sees(1, float64(x))
+	}
 }

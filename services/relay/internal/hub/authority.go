@@ -180,7 +180,7 @@ func (a *authority) typesArrived() {
 
 func (a *authority) sendLoop(greeting []*relayv1.PublishResponse) error {
 	for i, response := range greeting {
-		if err := a.sendMessage(response); err != nil {
+		if err := a.send(response); err != nil {
 			return err
 		}
 		greeting[i] = nil // A copy of the world is too large to keep for a whole match.
@@ -196,7 +196,7 @@ func (a *authority) sendLoop(greeting []*relayv1.PublishResponse) error {
 			if !more {
 				return errFinished
 			}
-			err = a.sendMessage(&relayv1.PublishResponse{Kind: &relayv1.PublishResponse_Report{Report: report}})
+			err = a.send(&relayv1.PublishResponse{Kind: &relayv1.PublishResponse_Report{Report: report}})
 		}
 		if err != nil {
 			return err
@@ -216,5 +216,5 @@ func (a *authority) sendInputs() error {
 	if err != nil || len(inputs.Inputs) == 0 {
 		return err
 	}
-	return a.sendMessage(&relayv1.PublishResponse{Kind: &relayv1.PublishResponse_Inputs{Inputs: &inputs}})
+	return a.send(&relayv1.PublishResponse{Kind: &relayv1.PublishResponse_Inputs{Inputs: &inputs}})
 }

@@ -16,14 +16,20 @@ import (
 // The first message holds little more than a ticket.
 const maxOpeningBytes = 16 << 10
 
-// Stream is a transport's side of one stream. One goroutine receives while another sends, and both
-// calls must return once the hub's handler has.
+// Stream is a transport's side of one stream.
 type Stream interface {
 	// Receive gives the next message, marshalled, until the next call. It gives io.EOF if the peer will
-	// send no more but still listens.
+	// send no more but still listens. It must return once the hub's handler has.
 	Receive(maxBytes int) ([]byte, error)
-	// Send sends a marshalled message, and keeps no reference to it. It blocks while the peer is behind.
-	Send(message []byte) error
+	// Post starts to send a copy of a marshalled message, and never blocks. The stream tells sender once
+	// it can take another; until then, Post must not be called again.
+	Post(message []byte, sender Sender)
+}
+
+// A Sender hears what became of the message that it posted, on any goroutine and under any lock.
+type Sender interface {
+	Sent()
+	Failed(error)
 }
 
 // errFinished ends a stream without an error.
@@ -36,14 +42,18 @@ type connection struct {
 	ctx    context.Context
 	// end is safe to call at any time and under any lock. The first reason stands.
 	end context.CancelCauseFunc
-	// sendingSince is when the Send in progress began, on the hub's clock, or 0.
-	sendingSince atomic.Int64
+	// postedAt is when the message on its way was posted, on the hub's clock. It is 0 when there is none.
+	postedAt atomic.Int64
+	// freed is raised when that message has gone, but only if awaited: mostly nothing waits, and waking a
+	// goroutine for each frame would cost a tenth of the relay's time.
+	awaited atomic.Bool
+	freed   signal
 }
 
-// serve runs a stream's handler, and gives the reason for which the stream ended. Neither Send nor
-// Receive can be interrupted but by returning, so the handler leaves both to other goroutines.
+// serve runs a stream's handler, and gives the reason for which the stream ended. Only returning
+// can interrupt Receive, so the handler leaves that to another goroutine.
 func (h *Hub) serve(ctx context.Context, kind string, stream Stream, handler func(*connection) error) error {
-	c := &connection{hub: h, stream: stream}
+	c := &connection{hub: h, stream: stream, freed: newSignal()}
 	c.ctx, c.end = context.WithCancelCause(ctx)
 	defer c.end(nil)
 
@@ -68,16 +78,15 @@ func (h *Hub) serve(ctx context.Context, kind string, stream Stream, handler fun
 	return err
 }
 
-// run starts the loops, ends the stream when one of them fails, and waits for the stream to end.
-func (c *connection) run(loops ...func() error) error {
-	for _, loop := range loops {
-		go func() {
-			if err := loop(); err != nil {
-				c.end(err)
-			}
-		}()
-	}
-	<-c.ctx.Done()
+// run receives on a goroutine of its own and sends on this one, and gives the reason for which the
+// stream ended. send must return once it has.
+func (c *connection) run(receive, send func() error) error {
+	go func() {
+		if err := receive(); err != nil {
+			c.end(err)
+		}
+	}()
+	c.end(send())
 	return context.Cause(c.ctx)
 }
 
@@ -109,24 +118,49 @@ func (c *connection) receive(message proto.Message, maxBytes int) error {
 	return nil
 }
 
-func (c *connection) send(message []byte) error {
-	c.sendingSince.Store(int64(c.hub.now()) + 1)
-	err := c.stream.Send(message)
-	c.sendingSince.Store(0)
-	return err
+// free says whether a message may be posted. If not, freed is raised once it may.
+func (c *connection) free() bool {
+	if c.postedAt.Load() == 0 {
+		return true
+	}
+	c.awaited.Store(true)
+	return c.postedAt.Load() == 0 // It may have gone before it was awaited.
 }
 
-func (c *connection) sendMessage(message proto.Message) error {
+func (c *connection) post(message []byte, now time.Duration) {
+	c.postedAt.Store(int64(now) + 1)
+	c.stream.Post(message, c)
+}
+
+func (c *connection) Sent() {
+	c.postedAt.Store(0)
+	if c.awaited.Load() && c.awaited.Swap(false) {
+		c.freed.raise()
+	}
+}
+
+func (c *connection) Failed(err error) { c.end(err) }
+
+// send posts a message, and waits until it has gone.
+func (c *connection) send(message proto.Message) error {
 	marshalled, err := proto.Marshal(message)
 	if err != nil {
 		return err
 	}
-	return c.send(marshalled)
+	c.post(marshalled, c.hub.now())
+	for !c.free() {
+		select {
+		case <-c.freed:
+		case <-c.ctx.Done():
+			return context.Cause(c.ctx)
+		}
+	}
+	return nil
 }
 
 func (c *connection) stalledFor(now time.Duration) time.Duration {
-	if since := c.sendingSince.Load(); since != 0 {
-		return now - time.Duration(since)
+	if at := c.postedAt.Load(); at != 0 {
+		return now - time.Duration(at)
 	}
 	return 0
 }

@@ -1,8 +1,8 @@
 // Package hub holds the sessions that a relay carries, and serves their streams on any transport.
 //
 // Each session has one lock, which owns its world. Nothing waits for the network while holding it:
-// frames are built under it and sent outside it, each stream by its own goroutine, so a slow client
-// delays nobody. The hub's lock is never taken while a session's is held.
+// a frame is built and posted only for a stream that can take it at once, so a slow client delays
+// nobody. The hub's lock is never taken while a session's is held.
 package hub
 
 import (

@@ -26,7 +26,7 @@ func (h *Hub) Inspect(ctx context.Context, game string, request *relayv1.Inspect
 		if err != nil {
 			return err
 		}
-		return c.run(func() error { return s.sendPictures(c, request) })
+		return s.sendPictures(c, request)
 	})
 }
 
@@ -54,12 +54,12 @@ func (s *session) sendPictures(c *connection, request *relayv1.InspectRequest) e
 		if err != nil {
 			return err
 		}
-		if err := c.sendMessage(picture); err != nil {
+		if err := c.send(picture); err != nil {
 			return err
 		}
 		select {
 		case <-c.ctx.Done():
-			return nil
+			return context.Cause(c.ctx)
 		case <-s.released:
 			return s.releaseReason
 		case <-time.After(max(interval, took*inspectorShare)):

@@ -21,7 +21,7 @@ type script struct {
 	messages []proto.Message
 }
 
-func (s *script) Send([]byte) error { return nil }
+func (s *script) Post(_ []byte, sender Sender) { sender.Sent() }
 
 func (s *script) Receive(int) ([]byte, error) {
 	if len(s.messages) == 0 {

@@ -41,6 +41,8 @@ type session struct {
 	authority *authority
 	viewers   []*viewer
 	inputs    inputQueue
+	// frame is where each viewer's frame is built in turn.
+	frame []byte
 	// timer fires at due, for values that the world holds back while no batch comes.
 	timer *time.Timer
 	due   time.Duration

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	relayv1 "github.com/stagecrew/stagecrew/gen/stagecrew/relay/v1"
 	"github.com/stagecrew/stagecrew/internal/apierror"
 	"github.com/stagecrew/stagecrew/internal/names"
@@ -15,9 +17,6 @@ import (
 	"github.com/stagecrew/stagecrew/services/relay/internal/world"
 )
 
-// keptFrameBytes is the largest buffer that a viewer keeps, so that it doesn't keep its snapshot's.
-const keptFrameBytes = 32 << 10
-
 // A viewer is a member's stream. At most one frame is ever on its way to it; while that is, changes
 // gather in the world, where the newest value wins.
 type viewer struct {
@@ -25,14 +24,11 @@ type viewer struct {
 	session  *session
 	seat     *seat
 	encoding relayv1.Encoding
-	ready    signal
 
-	// The session's lock guards the rest, but for frame, which is the sender's while busy.
+	// The session's lock guards the rest.
 	budget uint32
 	// view is nil while the member is blocked, and once the stream has left.
-	view  *world.Viewer
-	frame []byte
-	busy  bool
+	view *world.Viewer
 }
 
 // View serves a member's stream until it ends.
@@ -46,25 +42,13 @@ func (h *Hub) View(ctx context.Context, stream Stream) error {
 		if hello == nil {
 			return apierror.InvalidArgument.New("the first message must be a hello, with the member's ticket")
 		}
-		v := &viewer{
-			connection: c,
-			encoding:   wire.Negotiate(hello.GetEncodings()),
-			ready:      newSignal(),
-			budget:     hello.GetBytesPerSecond(),
-			busy:       true, // with the welcome
-		}
-		var welcome *relayv1.Welcome
-		err := h.admit(c, hello.GetTicket(), ticket.Member, func(s *session, claims ticket.Claims) (err error) {
-			welcome, err = v.enter(s, claims)
-			return err
-		})
-		if err != nil {
+		v := &viewer{connection: c, encoding: wire.Negotiate(hello.GetEncodings()), budget: hello.GetBytesPerSecond()}
+		if err := h.admit(c, hello.GetTicket(), ticket.Member, v.enter); err != nil {
 			return err
 		}
 		defer v.session.visit(func() { v.leave(nil) })
-		defer v.ready.raise()
 
-		err = c.run(v.receiveLoop, func() error { return v.sendLoop(welcome) })
+		err := c.run(v.receiveLoop, v.catchUpLoop)
 		if TooSlow.Is(err) || apierror.LimitExceeded.Is(err) {
 			v.session.log.Warn("dropped a member's stream", "member", names.Printable(v.seat.member), "reason", err)
 		}
@@ -72,10 +56,15 @@ func (h *Hub) View(ctx context.Context, stream Stream) error {
 	})
 }
 
-func (v *viewer) enter(s *session, claims ticket.Claims) (*relayv1.Welcome, error) {
+func (v *viewer) enter(s *session, claims ticket.Claims) error {
 	st, err := s.seatOf(claims)
 	if err != nil {
-		return nil, err
+		return err
+	}
+	welcome := &relayv1.Welcome{Member: st.member, Encoding: v.encoding, LastSequence: st.lastSequence}
+	first, err := proto.Marshal(&relayv1.ViewResponse{Kind: &relayv1.ViewResponse_Welcome{Welcome: welcome}})
+	if err != nil {
+		return err
 	}
 	if st.viewer != nil {
 		st.viewer.leave(errReplaced)
@@ -85,10 +74,11 @@ func (v *viewer) enter(s *session, claims ticket.Claims) (*relayv1.Welcome, erro
 	}
 	v.session, v.seat, st.viewer = s, st, v
 	s.viewers = append(s.viewers, v)
+	v.post(first, s.hub.now())
 	if !st.blocked {
 		v.openView()
 	}
-	return &relayv1.Welcome{Member: st.member, Encoding: v.encoding, LastSequence: st.lastSequence}, nil
+	return nil
 }
 
 // leave ends the stream and gives up its place, if it still has one.
@@ -114,8 +104,9 @@ func (v *viewer) closeView() {
 	}
 }
 
-// offer hands the sender the next frame, if there is one and the transport is free.
+// offer posts the frame that is due, if the stream is free, and arranges to be called for the next.
 func (v *viewer) offer(now time.Duration) {
+	s := v.session
 	if v.view == nil {
 		return
 	}
@@ -124,39 +115,33 @@ func (v *viewer) offer(now time.Duration) {
 		v.closeView()
 		return
 	}
-	if v.busy {
-		return
+	at, owed := v.view.Next()
+	if owed && at <= now && v.free() {
+		if s.frame = v.view.AppendFrame(s.frame[:0], now); len(s.frame) > 0 {
+			v.post(s.frame, now)
+		}
+		at, owed = v.view.Next()
 	}
-	if v.frame = v.view.AppendFrame(v.frame[:0], now); len(v.frame) > 0 {
-		v.busy = true
-		v.ready.raise()
-	} else if at, held := v.view.Next(); held {
-		v.session.flushBy(at, now)
+	switch {
+	case !owed:
+	case at > now:
+		s.flushBy(at, now)
+	case v.free():
+		v.freed.raise()
 	}
 }
 
-func (v *viewer) sendLoop(welcome *relayv1.Welcome) error {
-	err := v.sendMessage(&relayv1.ViewResponse{Kind: &relayv1.ViewResponse_Welcome{Welcome: welcome}})
-	for err == nil {
-		if err := v.session.do(v.sent); err != nil {
-			return err
-		}
-		<-v.ready // Also raised once the stream has ended.
-		if v.ctx.Err() != nil {
+// catchUpLoop sends what could not be posted when it was due, such as a snapshot's further chunks.
+// A client that keeps up never wakes it.
+func (v *viewer) catchUpLoop() error {
+	for {
+		select {
+		case <-v.freed:
+			v.session.visit(func() { v.offer(v.hub.now()) })
+		case <-v.ctx.Done():
 			return nil
 		}
-		err = v.send(v.frame)
 	}
-	return err
-}
-
-func (v *viewer) sent() error {
-	v.busy = false
-	if cap(v.frame) > keptFrameBytes && len(v.frame) < keptFrameBytes/4 {
-		v.frame = nil
-	}
-	v.offer(v.hub.now())
-	return nil
 }
 
 func (v *viewer) receiveLoop() error {

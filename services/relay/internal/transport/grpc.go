@@ -3,7 +3,10 @@
 package transport
 
 import (
+	"context"
+
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/encoding"
 	"google.golang.org/grpc/mem"
 
 	relayv1 "github.com/stagecrew/stagecrew/gen/stagecrew/relay/v1"
@@ -24,12 +27,12 @@ func NewGRPC(h *hub.Hub) *GRPC { return &GRPC{hub: h} }
 
 // Publish serves an authority.
 func (g *GRPC) Publish(stream relayv1.RelayService_PublishServer) error {
-	return g.hub.Publish(stream.Context(), &grpcStream{stream: stream})
+	return serveGRPC(stream, g.hub.Publish)
 }
 
 // View serves a member.
 func (g *GRPC) View(stream relayv1.RelayService_ViewServer) error {
-	return g.hub.View(stream.Context(), &grpcStream{stream: stream})
+	return serveGRPC(stream, g.hub.View)
 }
 
 // Inspect serves an admin.
@@ -44,16 +47,31 @@ func (g *GRPC) Inspect(request *relayv1.InspectRequest, stream relayv1.RelayServ
 	if err := names.CheckLabel("session", request.GetSession()); err != nil {
 		return err
 	}
-	return g.hub.Inspect(stream.Context(), game, request, &grpcStream{stream: stream})
+	return serveGRPC(stream, func(ctx context.Context, pictures hub.Stream) error {
+		return g.hub.Inspect(ctx, game, request, pictures)
+	})
 }
 
+func serveGRPC(stream grpc.ServerStream, serve func(context.Context, hub.Stream) error) error {
+	// Otherwise gRPC would answer a client that compresses in kind, and free each message before writing it.
+	if err := grpc.SetSendCompressor(stream.Context(), encoding.Identity); err != nil {
+		return err
+	}
+	return serve(stream.Context(), &grpcStream{stream: stream})
+}
+
+// A grpcStream posts without a goroutine of its own. SendMsg blocks only while earlier messages wait to
+// be written, and the stream knows when none does: it lends gRPC its one buffer, as a pool would, and
+// gRPC gives that back once it has written it.
 type grpcStream struct {
 	stream   grpc.ServerStream
+	sender   hub.Sender
+	posted   []byte
 	received chassis.Raw
 }
 
 func (s *grpcStream) Receive(maxBytes int) ([]byte, error) {
-	s.received = keepIfSmall(s.received)
+	s.received = recycle(s.received)
 	if err := s.stream.RecvMsg(&s.received); err != nil {
 		return nil, err
 	}
@@ -63,7 +81,24 @@ func (s *grpcStream) Receive(maxBytes int) ([]byte, error) {
 	return s.received, nil
 }
 
-// Send copies the message, because gRPC writes it only after SendMsg has returned.
-func (s *grpcStream) Send(message []byte) error {
-	return s.stream.SendMsg(mem.BufferSlice{mem.Copy(message, mem.DefaultBufferPool())})
+// leastLentBytes is over the size up to which gRPC gives no buffer back.
+const leastLentBytes = 2 << 10
+
+func (s *grpcStream) Post(message []byte, sender hub.Sender) {
+	if cap(s.posted) == 0 {
+		s.posted = make([]byte, 0, leastLentBytes)
+	}
+	s.sender, s.posted = sender, append(s.posted, message...)
+	if err := s.stream.SendMsg(mem.BufferSlice{mem.NewBuffer(&s.posted, s)}); err != nil {
+		sender.Failed(err)
+	}
 }
+
+// Put is how gRPC gives the buffer back.
+func (s *grpcStream) Put(*[]byte) {
+	s.posted = recycle(s.posted)
+	s.sender.Sent()
+}
+
+// Get completes mem.BufferPool. gRPC never asks a buffer's pool for another.
+func (s *grpcStream) Get(length int) *[]byte { return new(make([]byte, length)) }

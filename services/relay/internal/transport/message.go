@@ -1,15 +1,13 @@
 package transport
 
-import (
-	"github.com/stagecrew/stagecrew/internal/apierror"
-)
+import "github.com/stagecrew/stagecrew/internal/apierror"
 
-// keptBytes is the largest buffer that a stream keeps between messages.
-const keptBytes = 256 << 10
+// A stream keeps a buffer of up to smallBytes, and one of up to largeBytes while its messages need it.
+const smallBytes, largeBytes = 8 << 10, 256 << 10
 
-// keepIfSmall empties a buffer for reuse, unless one large message would pin its memory for a whole match.
-func keepIfSmall(buffer []byte) []byte {
-	if cap(buffer) > keptBytes {
+// recycle empties a buffer for the next message, unless a snapshot's would then be kept for a whole match.
+func recycle(buffer []byte) []byte {
+	if cap(buffer) > min(max(smallBytes, 4*len(buffer)), largeBytes) {
 		return nil
 	}
 	return buffer[:0]

@@ -67,7 +67,10 @@ func (w *WebSockets) handler(serve func(context.Context, hub.Stream) error, requ
 		ctx, cancel := context.WithCancelCause(context.WithoutCancel(upgrade.Context()))
 		defer cancel(nil)
 		go func() { cancel(ping(ctx, conn)) }()
-		err = serve(ctx, &socket{conn: conn, request: proto.Clone(request), response: proto.Clone(response)})
+		s := &socket{conn: conn, toWrite: make(chan hub.Sender, 1), request: proto.Clone(request), response: proto.Clone(response)}
+		go s.writeLoop()
+		err = serve(ctx, s)
+		close(s.toWrite)
 		_ = conn.Close(closeStatus(err)) // The peer may be gone, and there is nobody else to tell.
 	}
 }
@@ -105,15 +108,18 @@ func closeStatus(err error) (websocket.StatusCode, string) {
 // when it ended, and watching it would cost every frame a timer. Closing the socket ends both.
 type socket struct {
 	conn *websocket.Conn
-	// format is set by the first Receive, which is before any Send.
+	// format is set by the first Receive, which is before any Post.
 	format   websocket.MessageType
 	received []byte
+	// posted belongs to writeLoop from when its sender is put in toWrite until that is told.
+	posted  []byte
+	toWrite chan hub.Sender
 	// JSON passes through these, on its way to and from the hub's bytes.
 	request, response proto.Message
 }
 
 func (s *socket) Receive(maxBytes int) ([]byte, error) {
-	s.received = keepIfSmall(s.received)
+	s.received = recycle(s.received)
 	format, reader, err := s.conn.Reader(context.Background())
 	if err != nil {
 		return nil, context.Canceled // Not io.EOF: a socket cannot be half closed.
@@ -139,7 +145,23 @@ func (s *socket) Receive(maxBytes int) ([]byte, error) {
 	return proto.Marshal(s.request)
 }
 
-func (s *socket) Send(message []byte) error {
+func (s *socket) Post(message []byte, sender hub.Sender) {
+	s.posted = append(s.posted, message...)
+	s.toWrite <- sender
+}
+
+func (s *socket) writeLoop() {
+	for sender := range s.toWrite {
+		if err := s.write(s.posted); err != nil {
+			sender.Failed(err)
+			return
+		}
+		s.posted = recycle(s.posted)
+		sender.Sent()
+	}
+}
+
+func (s *socket) write(message []byte) error {
 	if s.format == websocket.MessageText {
 		err := proto.Unmarshal(message, s.response)
 		if err == nil {
