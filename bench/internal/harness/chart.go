@@ -36,7 +36,7 @@ func (r *report) saveChart(path string) error {
 	if len(r.bars) == 0 {
 		return fmt.Errorf("the workload %s has no chart", r.workload.Name)
 	}
-	const width, left, longest, top, row = 800, 290, 330, 68, 32
+	const width, left, longest, top, row = 860, 310, 320, 68, 32
 	var most float64
 	for _, bar := range r.bars {
 		most = max(most, median(r.values[bar.CPU]))

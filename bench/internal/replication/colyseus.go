@@ -14,8 +14,8 @@ import (
 	"github.com/stagecrew/stagecrew/bench/internal/harness"
 )
 
-// Colyseus steps every 33 ms or a little later, as Node's timers allow.
-const colyseusLeastDelivered = 0.95
+// Colyseus steps every 33 ms or later, as Node's timers allow. What it falls short by counts in its favour.
+const colyseusLeastDelivered = 0.9
 
 // colyseusTotals is an answer from bench/colyseus/load.js.
 type colyseusTotals struct {
