@@ -36,23 +36,21 @@ type Head struct {
 	Authority *Authority             `protobuf:"bytes,2,opt,name=authority,proto3" json:"authority,omitempty"`
 	Decision  *v1.Decision           `protobuf:"bytes,3,opt,name=decision,proto3" json:"decision,omitempty"`
 	// What a rollback restores. Set only while the decision is loading.
-	LastReady *v1.Decision `protobuf:"bytes,4,opt,name=last_ready,json=lastReady,proto3" json:"last_ready,omitempty"`
-	// The revision of the newest decision, which outlives a first decision that failed.
-	LastRevision int64      `protobuf:"varint,5,opt,name=last_revision,json=lastRevision,proto3" json:"last_revision,omitempty"`
-	Placement    *Placement `protobuf:"bytes,6,opt,name=placement,proto3" json:"placement,omitempty"`
-	MemberCount  int32      `protobuf:"varint,7,opt,name=member_count,json=memberCount,proto3" json:"member_count,omitempty"`
-	ReadyCount   int32      `protobuf:"varint,8,opt,name=ready_count,json=readyCount,proto3" json:"ready_count,omitempty"`
+	LastReady   *v1.Decision `protobuf:"bytes,4,opt,name=last_ready,json=lastReady,proto3" json:"last_ready,omitempty"`
+	Placement   *Placement   `protobuf:"bytes,5,opt,name=placement,proto3" json:"placement,omitempty"`
+	MemberCount int32        `protobuf:"varint,6,opt,name=member_count,json=memberCount,proto3" json:"member_count,omitempty"`
+	ReadyCount  int32        `protobuf:"varint,7,opt,name=ready_count,json=readyCount,proto3" json:"ready_count,omitempty"`
 	// Some members have yet to be compared with the decision.
-	Recheck bool `protobuf:"varint,9,opt,name=recheck,proto3" json:"recheck,omitempty"`
+	Recheck bool `protobuf:"varint,8,opt,name=recheck,proto3" json:"recheck,omitempty"`
 	// The newest receipts. Older ones are in records of their own.
-	Receipts *Receipts `protobuf:"bytes,10,opt,name=receipts,proto3" json:"receipts,omitempty"`
+	Receipts *Receipts `protobuf:"bytes,9,opt,name=receipts,proto3" json:"receipts,omitempty"`
 	// How many records of receipts, and of mismatches, have ever been written. They number the next.
-	ReceiptPages  int64 `protobuf:"varint,11,opt,name=receipt_pages,json=receiptPages,proto3" json:"receipt_pages,omitempty"`
-	MismatchCount int64 `protobuf:"varint,12,opt,name=mismatch_count,json=mismatchCount,proto3" json:"mismatch_count,omitempty"`
+	ReceiptPages  int64 `protobuf:"varint,10,opt,name=receipt_pages,json=receiptPages,proto3" json:"receipt_pages,omitempty"`
+	MismatchCount int64 `protobuf:"varint,11,opt,name=mismatch_count,json=mismatchCount,proto3" json:"mismatch_count,omitempty"`
 	// Why the members that this write removed are gone.
-	Departures []*v1.Departure `protobuf:"bytes,13,rep,name=departures,proto3" json:"departures,omitempty"`
+	Departures []*v1.Departure `protobuf:"bytes,12,rep,name=departures,proto3" json:"departures,omitempty"`
 	// Set once the session is over. The head lingers for a while, to answer retries and resumed watches.
-	Ending        *Ending `protobuf:"bytes,14,opt,name=ending,proto3" json:"ending,omitempty"`
+	Ending        *Ending `protobuf:"bytes,13,opt,name=ending,proto3" json:"ending,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -113,13 +111,6 @@ func (x *Head) GetLastReady() *v1.Decision {
 		return x.LastReady
 	}
 	return nil
-}
-
-func (x *Head) GetLastRevision() int64 {
-	if x != nil {
-		return x.LastRevision
-	}
-	return 0
 }
 
 func (x *Head) GetPlacement() *Placement {
@@ -816,27 +807,26 @@ var File_stagecrew_sessionstore_v1_records_proto protoreflect.FileDescriptor
 
 const file_stagecrew_sessionstore_v1_records_proto_rawDesc = "" +
 	"\n" +
-	"'stagecrew/sessionstore/v1/records.proto\x12\x19stagecrew.sessionstore.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\"stagecrew/content/v1/verdict.proto\x1a stagecrew/session/v1/query.proto\x1a\"stagecrew/session/v1/session.proto\"\xd6\x05\n" +
+	"'stagecrew/sessionstore/v1/records.proto\x12\x19stagecrew.sessionstore.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\"stagecrew/content/v1/verdict.proto\x1a stagecrew/session/v1/query.proto\x1a\"stagecrew/session/v1/session.proto\"\xb1\x05\n" +
 	"\x04Head\x12?\n" +
 	"\bsettings\x18\x01 \x01(\v2#.stagecrew.sessionstore.v1.SettingsR\bsettings\x12B\n" +
 	"\tauthority\x18\x02 \x01(\v2$.stagecrew.sessionstore.v1.AuthorityR\tauthority\x12:\n" +
 	"\bdecision\x18\x03 \x01(\v2\x1e.stagecrew.session.v1.DecisionR\bdecision\x12=\n" +
 	"\n" +
-	"last_ready\x18\x04 \x01(\v2\x1e.stagecrew.session.v1.DecisionR\tlastReady\x12#\n" +
-	"\rlast_revision\x18\x05 \x01(\x03R\flastRevision\x12B\n" +
-	"\tplacement\x18\x06 \x01(\v2$.stagecrew.sessionstore.v1.PlacementR\tplacement\x12!\n" +
-	"\fmember_count\x18\a \x01(\x05R\vmemberCount\x12\x1f\n" +
-	"\vready_count\x18\b \x01(\x05R\n" +
+	"last_ready\x18\x04 \x01(\v2\x1e.stagecrew.session.v1.DecisionR\tlastReady\x12B\n" +
+	"\tplacement\x18\x05 \x01(\v2$.stagecrew.sessionstore.v1.PlacementR\tplacement\x12!\n" +
+	"\fmember_count\x18\x06 \x01(\x05R\vmemberCount\x12\x1f\n" +
+	"\vready_count\x18\a \x01(\x05R\n" +
 	"readyCount\x12\x18\n" +
-	"\arecheck\x18\t \x01(\bR\arecheck\x12?\n" +
-	"\breceipts\x18\n" +
-	" \x01(\v2#.stagecrew.sessionstore.v1.ReceiptsR\breceipts\x12#\n" +
-	"\rreceipt_pages\x18\v \x01(\x03R\freceiptPages\x12%\n" +
-	"\x0emismatch_count\x18\f \x01(\x03R\rmismatchCount\x12?\n" +
+	"\arecheck\x18\b \x01(\bR\arecheck\x12?\n" +
+	"\breceipts\x18\t \x01(\v2#.stagecrew.sessionstore.v1.ReceiptsR\breceipts\x12#\n" +
+	"\rreceipt_pages\x18\n" +
+	" \x01(\x03R\freceiptPages\x12%\n" +
+	"\x0emismatch_count\x18\v \x01(\x03R\rmismatchCount\x12?\n" +
 	"\n" +
-	"departures\x18\r \x03(\v2\x1f.stagecrew.session.v1.DepartureR\n" +
+	"departures\x18\f \x03(\v2\x1f.stagecrew.session.v1.DepartureR\n" +
 	"departures\x129\n" +
-	"\x06ending\x18\x0e \x01(\v2!.stagecrew.sessionstore.v1.EndingR\x06ending\"\xea\x03\n" +
+	"\x06ending\x18\r \x01(\v2!.stagecrew.sessionstore.v1.EndingR\x06ending\"\xea\x03\n" +
 	"\bSettings\x12\x10\n" +
 	"\x03uid\x18\x01 \x01(\tR\x03uid\x12;\n" +
 	"\vcreate_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\n" +

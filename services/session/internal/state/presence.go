@@ -1,0 +1,83 @@
+package state
+
+import (
+	"time"
+
+	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
+	storev1 "github.com/stagecrew/stagecrew/internal/gen/stagecrew/sessionstore/v1"
+)
+
+// A seat is idle from the join until its member first shows up: by watching, reporting or connecting to the
+// relay. For a member who has used the relay it is idle again while that connection is gone. Only these edges
+// are written, so a steady session costs etcd nothing.
+
+// Use notes that a member has shown up.
+func (d *Draft) Use(seat Seat) {
+	if m, err := d.Seated(seat); err == nil && m.IdleTime != nil {
+		d.setMember(seat.Member, d.used(m))
+	}
+}
+
+// used gives a copy of a member who has just shown up, though not at the relay.
+func (d *Draft) used(m *storev1.Member) *storev1.Member {
+	m = Copy(m)
+	if !m.Viewed {
+		m.IdleTime = nil
+	} else if m.IdleTime != nil {
+		m.IdleTime = d.timestamp()
+	}
+	return m
+}
+
+// ViewersDiffer reports whether SetViewers has anything to do.
+func (s *Session) ViewersDiffer(viewers map[string]bool) bool {
+	for id, m := range s.Members.All() {
+		if viewers[id] != viewing(m) {
+			return true
+		}
+	}
+	return false
+}
+
+// SetViewers notes which members are connected to the relay of a generation: as many as one draft has room for.
+func (d *Draft) SetViewers(generation int64, viewers map[string]bool) {
+	if d.Head.GetPlacement().GetGeneration() != generation {
+		return
+	}
+	for id, m := range d.Members.All() {
+		if viewers[id] == viewing(m) || d.Full() {
+			continue
+		}
+		m = Copy(m)
+		m.Viewed, m.IdleTime = true, nil
+		if !viewers[id] {
+			m.IdleTime = d.timestamp()
+		}
+		d.setMember(id, m)
+	}
+}
+
+func viewing(m *storev1.Member) bool { return m.Viewed && m.IdleTime == nil }
+
+// HasIdleSeats reports whether any seat has been idle since before a time.
+func (s *Session) HasIdleSeats(before time.Time) bool {
+	for _, m := range s.Members.All() {
+		if idle(m, before) {
+			return true
+		}
+	}
+	return false
+}
+
+// FreeIdleSeats removes the members whose seats have been idle since before a time: as many as one draft has room for.
+func (d *Draft) FreeIdleSeats(before time.Time) {
+	for id, m := range d.Members.All() {
+		if idle(m, before) && !d.Full() {
+			d.unseat(id, sessionv1.DepartureCause_DEPARTURE_CAUSE_SEAT_UNUSED, "")
+		}
+	}
+}
+
+func idle(m *storev1.Member, before time.Time) bool {
+	return m.IdleTime != nil && m.IdleTime.AsTime().Before(before)
+}
