@@ -1,0 +1,142 @@
+package mirror
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/mvccpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/stagecrew/stagecrew/services/session/internal/layout"
+)
+
+const (
+	loadPage    = 2000
+	loadTimeout = 30 * time.Second
+	retryDelay  = 200 * time.Millisecond
+)
+
+var (
+	errStalled  = errors.New("the watch has stalled")
+	errRestored = errors.New("etcd has gone back to an earlier state")
+)
+
+// Run follows etcd until ctx ends, through whatever befalls it.
+func (m *Mirror) Run(ctx context.Context) {
+	probed := make(chan struct{})
+	defer func() { <-probed }()
+	go func() {
+		defer close(probed)
+		m.probe(ctx)
+	}()
+	for stale := false; ; {
+		var err error
+		if stale {
+			err = m.load(ctx)
+			stale = err != nil
+		} else {
+			err = m.watch(ctx)
+			stale = errors.Is(err, rpctypes.ErrCompacted) || errors.Is(err, errRestored)
+		}
+		if err == nil {
+			continue
+		}
+		if ctx.Err() == nil {
+			m.log.Warn("lost track of etcd; trying again", "error", err)
+			m.Stumble()
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(retryDelay):
+		}
+	}
+}
+
+// load replaces the contents with etcd's, read at one revision.
+func (m *Mirror) load(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
+	defer cancel()
+	next := newContents()
+	update := next.update(m.log)
+	for from, more := layout.Root, true; more; {
+		page, err := m.etcd.Get(ctx, from, clientv3.WithRange(clientv3.GetPrefixRangeEnd(layout.Root)),
+			clientv3.WithRev(next.revision), clientv3.WithLimit(loadPage))
+		if err != nil {
+			return err
+		}
+		if next.revision == 0 {
+			next.revision = page.Header.Revision
+		}
+		for _, kv := range page.Kvs {
+			update.set(kv, true)
+			from = string(kv.Key) + "\x00"
+		}
+		more = page.More
+	}
+	update.finish()
+	m.metrics.Loads.Inc()
+
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.contents, m.history = next, history{floor: next.revision}
+	for _, group := range m.subscribers {
+		for sub := range group {
+			sub.lose()
+		}
+	}
+	m.advance()
+	// A request to restart that was made before now was about the old contents.
+	select {
+	case <-m.restart:
+	default:
+	}
+	return nil
+}
+
+func (m *Mirror) watch(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(clientv3.WithRequireLeader(ctx))
+	defer cancel()
+	// Progress notices keep an idle watch's revision ahead of compaction.
+	replies := m.etcd.Watch(ctx, layout.Root, clientv3.WithPrefix(), clientv3.WithRev(m.revision+1), clientv3.WithProgressNotify())
+	for {
+		select {
+		case reload := <-m.restart:
+			if reload {
+				return errRestored
+			}
+			return errStalled
+		case reply, open := <-replies:
+			if !open {
+				return errors.New("the watch was closed")
+			}
+			if err := reply.Err(); err != nil {
+				return err
+			}
+			m.apply(reply.Events)
+		}
+	}
+}
+
+// apply takes whole revisions, as etcd sends them.
+func (m *Mirror) apply(events []*clientv3.Event) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for len(events) > 0 {
+		m.revision = events[0].Kv.ModRevision
+		update := m.update(m.log)
+		for len(events) > 0 && events[0].Kv.ModRevision == m.revision {
+			update.set(events[0].Kv, events[0].Type == mvccpb.PUT)
+			events = events[1:]
+		}
+		m.publish(update.finish())
+	}
+	m.advance()
+}
+
+func (m *Mirror) advance() {
+	close(m.advanced)
+	m.advanced = make(chan struct{})
+}

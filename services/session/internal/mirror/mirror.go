@@ -1,0 +1,162 @@
+// Package mirror keeps a replica's copy of the session service's data, fed by its one etcd watch.
+//
+// The copy is always a state that etcd once had, and may lag. After [Mirror.Sync] it holds every write that
+// was acknowledged before the call, on any replica, which makes a read linearizable. Subscribers get changes in order.
+package mirror
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	storev1 "github.com/stagecrew/stagecrew/internal/gen/stagecrew/sessionstore/v1"
+	"github.com/stagecrew/stagecrew/services/session/internal/coalesce"
+	"github.com/stagecrew/stagecrew/services/session/internal/layout"
+	"github.com/stagecrew/stagecrew/services/session/internal/metrics"
+	"github.com/stagecrew/stagecrew/services/session/internal/state"
+)
+
+// Mirror is safe for concurrent use.
+type Mirror struct {
+	etcd    *clientv3.Client
+	log     hclog.Logger
+	metrics *metrics.Metrics
+	syncs   *coalesce.Reader[int64]
+	// restart asks Run for a new watch: after loading everything again if true.
+	restart chan bool
+	health  health
+
+	mu sync.RWMutex
+	*contents
+	// advanced is closed and replaced whenever the contents change.
+	advanced chan struct{}
+	history  history
+	// subscribers has those of one session under its key, and those of all under the zero key.
+	subscribers map[state.Key]map[*Subscription]struct{}
+}
+
+// contents is the data as of one revision.
+type contents struct {
+	revision int64
+	// clock is the revision of the last transaction that the session service made.
+	clock    int64
+	sessions map[state.Key]*state.Session
+	relays   map[string]Relay
+	// carried counts the live sessions on each relay.
+	carried  map[string]int
+	installs map[string]Install // by key
+	// stored sums the sizes of each game's installs.
+	stored map[string]int64
+	sweep  Sweep
+}
+
+// Relay is a relay's last report.
+type Relay struct {
+	*storev1.Relay
+	Revision int64
+	// Seen is when this replica learned of the report. No other machine's clock is trusted with it.
+	Seen     time.Time
+	Sessions int
+}
+
+// Install is a stored install.
+type Install struct {
+	Game     string
+	Bytes    []byte
+	Revision int64
+}
+
+// Sweep lists installs that are about to be deleted, unless they have been written since.
+type Sweep struct {
+	Revision int64
+	Keys     map[string]bool
+}
+
+// Load reads everything from etcd. The mirror follows changes once it runs.
+func Load(ctx context.Context, etcd *clientv3.Client, log hclog.Logger, metrics *metrics.Metrics) (*Mirror, error) {
+	m := &Mirror{
+		etcd: etcd, log: log, metrics: metrics,
+		restart:     make(chan bool, 1),
+		advanced:    make(chan struct{}),
+		subscribers: map[state.Key]map[*Subscription]struct{}{},
+	}
+	m.syncs = coalesce.NewReader(Timeout, m.catchUp)
+	m.health.ok(time.Now())
+	return m, m.load(ctx)
+}
+
+// Session gives a session, which has no head if there is none under the key.
+func (m *Mirror) Session(key state.Key) *state.Session {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return m.session(key)
+}
+
+func (c *contents) session(key state.Key) *state.Session {
+	if s := c.sessions[key]; s != nil {
+		return s
+	}
+	return &state.Session{Key: key}
+}
+
+// Sessions gives every session in no order, those that linger after their end too.
+func (m *Mirror) Sessions() []*state.Session {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return m.all()
+}
+
+func (c *contents) all() []*state.Session {
+	return slices.AppendSeq(make([]*state.Session, 0, len(c.sessions)), maps.Values(c.sessions))
+}
+
+// Relays gives every relay's last report, by name.
+func (m *Mirror) Relays() map[string]Relay {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	relays := make(map[string]Relay, len(m.relays))
+	for name, relay := range m.relays {
+		relay.Sessions = m.carried[name]
+		relays[name] = relay
+	}
+	return relays
+}
+
+// Install gives a stored install; its revision is 0 if there is none.
+func (m *Mirror) Install(game, digest string) Install {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return m.installs[layout.InstallKey(game, digest)]
+}
+
+// Installs gives every stored install, by key.
+func (m *Mirror) Installs() map[string]Install {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return maps.Clone(m.installs)
+}
+
+// InstallBytes gives the size of all of a game's installs.
+func (m *Mirror) InstallBytes(game string) int64 {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return m.stored[game]
+}
+
+// Safe reports whether installs are stored, and will stay so for as long as the sweep keeps the revision given.
+func (m *Mirror) Safe(game string, digests ...string) (sweepRevision int64, ok bool) {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	for _, digest := range digests {
+		key := layout.InstallKey(game, digest)
+		if written := m.installs[key].Revision; written == 0 || m.sweep.Keys[key] && written <= m.sweep.Revision {
+			return 0, false
+		}
+	}
+	return m.sweep.Revision, true
+}

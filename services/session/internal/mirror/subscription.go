@@ -1,0 +1,143 @@
+package mirror
+
+import (
+	"sync"
+
+	"github.com/stagecrew/stagecrew/services/session/internal/state"
+)
+
+// How many changes may wait for a subscriber to one session, and to all. Past that it gets a snapshot instead.
+const (
+	sessionQueue = 256
+	allQueue     = 8192
+)
+
+// Subscription follows one session, or all. One goroutine may use it, and must close it.
+type Subscription struct {
+	mirror *Mirror
+	key    state.Key
+	// after is the revision up to which the subscriber needs no changes.
+	after int64
+	ready chan struct{}
+
+	mu    sync.Mutex
+	queue []*Change
+	// lost says that changes were missed, so that a snapshot comes next.
+	lost bool
+}
+
+// Update is either changes in order, of whole revisions, or a snapshot that replaces all that came before.
+type Update struct {
+	Changes    []*Change
+	IsSnapshot bool
+	// Sessions is the snapshot, as of Revision. For one session it always has that one.
+	Sessions []*state.Session
+	Revision int64
+}
+
+// Subscribe follows a session, or all for the zero key, from after a revision. If that is 0, or too long
+// ago, it starts with a snapshot. The first update is ready at once, and may be empty.
+func (m *Mirror) Subscribe(key state.Key, after int64) *Subscription {
+	sub := &Subscription{mirror: m, key: key, after: after, ready: make(chan struct{}, 1)}
+	sub.wake()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	switch {
+	case after > 0 && after == m.session(key).Revision:
+	case after > 0 && after >= m.history.floor:
+		for _, c := range m.history.changes {
+			if c.Revision > after && (key == state.Key{} || key == c.Key) {
+				sub.queue = append(sub.queue, c)
+			}
+		}
+	default:
+		sub.lost = true
+	}
+	if m.subscribers[key] == nil {
+		m.subscribers[key] = map[*Subscription]struct{}{}
+	}
+	m.subscribers[key][sub] = struct{}{}
+	m.metrics.Subscribers.Inc()
+	return sub
+}
+
+// Close ends the subscription.
+func (s *Subscription) Close() {
+	m := s.mirror
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if delete(m.subscribers[s.key], s); len(m.subscribers[s.key]) == 0 {
+		delete(m.subscribers, s.key)
+	}
+	m.metrics.Subscribers.Dec()
+}
+
+// Ready receives when Take may have something.
+func (s *Subscription) Ready() <-chan struct{} { return s.ready }
+
+// Take gives what has happened since it was last called.
+func (s *Subscription) Take() Update {
+	s.mu.Lock()
+	queue, lost := s.queue, s.lost
+	s.queue = nil
+	s.mu.Unlock()
+	if !lost {
+		return Update{Changes: queue}
+	}
+
+	// Nothing is published under the read lock, so the next change follows the snapshot exactly.
+	m := s.mirror
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	s.mu.Lock()
+	s.lost = false
+	s.mu.Unlock()
+	if s.key == (state.Key{}) {
+		return Update{IsSnapshot: true, Sessions: m.all(), Revision: m.revision}
+	}
+	return Update{IsSnapshot: true, Sessions: []*state.Session{m.session(s.key)}, Revision: m.revision}
+}
+
+// publish hands out one revision's changes. It never waits for a subscriber.
+func (m *Mirror) publish(changes []*Change) {
+	if len(changes) == 0 {
+		return
+	}
+	for i, c := range changes {
+		m.history.add(c)
+		for sub := range m.subscribers[c.Key] {
+			sub.push(changes[i:i+1], sessionQueue)
+		}
+	}
+	for sub := range m.subscribers[state.Key{}] {
+		sub.push(changes, allQueue)
+	}
+}
+
+func (s *Subscription) push(changes []*Change, limit int) {
+	s.mu.Lock()
+	switch {
+	case s.lost || changes[0].Revision <= s.after:
+	case len(s.queue) >= limit:
+		s.queue, s.lost = nil, true
+		s.mirror.metrics.Overflows.Inc()
+	default:
+		s.queue = append(s.queue, changes...)
+	}
+	s.mu.Unlock()
+	s.wake()
+}
+
+func (s *Subscription) lose() {
+	s.mu.Lock()
+	s.queue, s.lost = nil, true
+	s.mu.Unlock()
+	s.wake()
+}
+
+func (s *Subscription) wake() {
+	select {
+	case s.ready <- struct{}{}:
+	default:
+	}
+}
