@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
+	"github.com/stagecrew/stagecrew/internal/apierror"
 	storev1 "github.com/stagecrew/stagecrew/internal/gen/stagecrew/sessionstore/v1"
 )
 
@@ -29,8 +30,8 @@ func (d *Draft) Create(c Claim, settings *storev1.Settings, first *sessionv1.Dec
 	if repeat, err := d.RepeatsClaim(c); repeat {
 		return err
 	}
-	if d.Live() {
-		return ErrExists.New("session %s exists already: claim it, or choose another name", d.Key)
+	if err := d.Vacant(); err != nil {
+		return err
 	}
 	// Receipts pass from an ended session to the next of its name, so that a late repeat can't touch that one.
 	d.reset(&storev1.Head{Settings: Copy(settings), Receipts: d.Head.GetReceipts(), ReceiptPages: d.Head.GetReceiptPages()})
@@ -41,6 +42,14 @@ func (d *Draft) Create(c Claim, settings *storev1.Settings, first *sessionv1.Dec
 	}
 	if relay != nil {
 		d.Head.Placement = &storev1.Placement{Relay: relay}
+	}
+	return nil
+}
+
+// Vacant refuses a name that a live session has.
+func (s *Session) Vacant() error {
+	if s.Live() {
+		return ErrExists.New("session %s exists already: claim it, or choose another name", s.Key)
 	}
 	return nil
 }
@@ -148,7 +157,7 @@ func (d *Draft) Update(a Actor, r Receipt, req *sessionv1.UpdateSessionRequest) 
 	}
 	maps.Copy(settings.Labels, req.SetLabels)
 	if len(settings.Labels) > MaxLabels {
-		return ErrLabels.New("the session would have %d labels; the limit is %d", len(settings.Labels), MaxLabels)
+		return apierror.LimitExceeded.New("the session would have %d labels; the limit is %d", len(settings.Labels), MaxLabels)
 	}
 	if req.Endpoint != nil {
 		settings.Endpoint = *req.Endpoint
@@ -163,11 +172,13 @@ func (d *Draft) Update(a Actor, r Receipt, req *sessionv1.UpdateSessionRequest) 
 }
 
 // Move puts the session on a relay under a new generation, unless it has moved since generation `from`.
-func (d *Draft) Move(from int64, to *storev1.RelayProcess) {
-	if d.Live() && !d.Head.Settings.WithoutRelay && d.Head.Placement.GetGeneration() == from {
-		d.head().Placement = &storev1.Placement{Relay: to}
-		d.sealed = true
+func (d *Draft) Move(from int64, to *storev1.RelayProcess) (moved bool) {
+	if !d.Live() || d.Head.Settings.WithoutRelay || d.Head.Placement.GetGeneration() != from {
+		return false
 	}
+	d.head().Placement = &storev1.Placement{Relay: to}
+	d.sealed = true
+	return true
 }
 
 // End ends the session, if it has the uid and the store revision given. Either may be left out.
@@ -181,18 +192,14 @@ func (d *Draft) End(a Actor, uid string, storeRevision int64, reason string) err
 	if err := d.expect(storeRevision); err != nil {
 		return err
 	}
-	d.reset(d.head())
-	d.Head.Ending = &storev1.Ending{Reason: reason, Time: d.timestamp()}
-	d.Head.Recheck = false
+	d.end(reason)
 	return nil
 }
 
-// Purge removes the last trace of an ended session.
-func (d *Draft) Purge() {
-	if d.Head.GetEnding() != nil {
-		d.reset(nil)
-		d.Receipts = Table[int64, *storev1.Receipts]{}
-	}
+func (d *Draft) end(reason string) {
+	d.reset(d.head())
+	d.Head.Ending = &storev1.Ending{Reason: reason, Time: d.timestamp()}
+	d.Head.Recheck = false
 }
 
 func (d *Draft) expect(storeRevision int64) error {

@@ -102,28 +102,32 @@ func (d *Draft) ReportFailed(a Actor, revision int64, failure string, f Findings
 	if err := d.current(revision); err != nil {
 		return err
 	}
-	failed := d.Head.Decision
-	if failed.Phase == sessionv1.Phase_PHASE_READY {
+	phase := d.Head.Decision.Phase
+	if phase == sessionv1.Phase_PHASE_READY {
 		return ErrAlreadyReady.New("revision %d of session %s is Ready, so it can't fail: switch to another experience", revision, d.Key)
 	}
-	if failed.Phase == sessionv1.Phase_PHASE_FAILED {
-		return nil
+	if phase == sessionv1.Phase_PHASE_LOADING {
+		d.fail(a.Name, failure, f)
 	}
+	return nil
+}
+
+func (d *Draft) fail(by, failure string, f Findings) {
+	failed := d.Head.Decision
 	reason := fmt.Sprintf("%s failed to load: %s", failed.Chain.GetTag(), failure)
 	if d.Head.LastReady == nil {
 		d.settle(sessionv1.Phase_PHASE_FAILED).Reason = reason
-		return nil
+		return
 	}
 	d.decide(&sessionv1.Decision{
 		Chain:          d.Head.LastReady.Chain,
 		DisabledPacks:  d.Head.LastReady.DisabledPacks,
 		Reason:         reason,
-		FailedRevision: revision,
-	}, a.Name)
+		FailedRevision: failed.Revision,
+	}, by)
 	// The old experience never stopped running, so there is nothing to load.
 	d.settle(sessionv1.Phase_PHASE_READY)
 	d.compare(f)
-	return nil
 }
 
 func (d *Draft) current(revision int64) error {

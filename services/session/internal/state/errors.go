@@ -1,8 +1,6 @@
 package state
 
 import (
-	"errors"
-
 	"google.golang.org/grpc/codes"
 
 	"github.com/stagecrew/stagecrew/internal/apierror"
@@ -12,7 +10,7 @@ import (
 var (
 	ErrNotFound     = apierror.Define(codes.NotFound, "SESSION_NOT_FOUND")
 	ErrExists       = apierror.Define(codes.AlreadyExists, "SESSION_EXISTS")
-	ErrSuperseded   = apierror.Define(codes.FailedPrecondition, "SUPERSEDED")
+	ErrSuperseded   = apierror.Superseded
 	ErrOrphaned     = apierror.Define(codes.FailedPrecondition, "ORPHANED")
 	ErrHeld         = apierror.Define(codes.FailedPrecondition, "SESSION_HELD")
 	ErrConflict     = apierror.Define(codes.Aborted, "REVISION_CONFLICT")
@@ -23,9 +21,8 @@ var (
 	ErrFull         = apierror.Define(codes.ResourceExhausted, "SESSION_FULL")
 	ErrNotAMember   = apierror.Define(codes.NotFound, "NOT_A_MEMBER")
 	ErrKicked       = apierror.Define(codes.PermissionDenied, "KICKED")
-	ErrLabels       = apierror.Define(codes.InvalidArgument, "TOO_MANY_LABELS")
 )
 
 // ErrStale says that the session has changed since the caller worked out a transition's arguments.
-// The caller works them out again; it never reaches a user.
-var ErrStale = errors.New("the session changed while the request was being prepared")
+// The caller works them out again, or leaves that to its own caller.
+var ErrStale error = apierror.Unavailable.New("the session changed while the request was being prepared: try again")

@@ -1,8 +1,6 @@
 package state
 
 import (
-	"time"
-
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 	storev1 "github.com/stagecrew/stagecrew/internal/gen/stagecrew/sessionstore/v1"
 )
@@ -21,8 +19,8 @@ type Party struct {
 	Name     string
 	Players  []Player
 	Findings Findings
-	// Invited is when the invitation was issued, for a player who joins with one.
-	Invited time.Time
+	// Invited is the session's store revision when the invitation was issued, for a player who joins with one.
+	Invited int64
 }
 
 // Seat names a member and, for one who holds a ticket, the serial of the seat that the ticket is for.
@@ -63,7 +61,7 @@ func (d *Draft) Join(p Party) (admitted bool, err error) {
 	if err := d.Fence(p.Actor); err != nil {
 		return false, err
 	}
-	if kicked, ok := d.Applied(kickOf(p.Players[0].ID)); ok && !p.Invited.IsZero() && p.Invited.UnixMilli() <= kicked {
+	if kicked, ok := d.Applied(kickOf(p.Players[0].ID)); ok && p.Invited != 0 && p.Invited <= kicked {
 		return false, ErrKicked.New("you were removed from session %s: ask for a new invitation", d.Key)
 	}
 	if p.Findings.Basis != d.Basis() {
@@ -133,12 +131,12 @@ func (d *Draft) Kick(a Actor, r Receipt, member, reason string) error {
 	if _, repeat := d.Applied(r); repeat {
 		return nil
 	}
-	if _, err := d.member(a, Seat{Member: member}); err != nil {
+	if _, err := d.Member(a, Seat{Member: member}); err != nil {
 		return err
 	}
 	d.unseat(member, sessionv1.DepartureCause_DEPARTURE_CAUSE_KICKED, reason)
 	d.record(r, 0)
-	d.record(kickOf(member), d.Now.UnixMilli())
+	d.record(kickOf(member), d.Base.Revision)
 	return nil
 }
 
@@ -146,7 +144,7 @@ func kickOf(member string) Receipt { return NewReceipt(member, "kicked") }
 
 // ReportMember says how far a member has got with a decision. A report that has been overtaken changes nothing.
 func (d *Draft) ReportMember(a Actor, seat Seat, revision int64, phase sessionv1.Phase, failure string) error {
-	m, err := d.member(a, seat)
+	m, err := d.Member(a, seat)
 	if err != nil {
 		return err
 	}
@@ -166,7 +164,7 @@ func (d *Draft) ReportMember(a Actor, seat Seat, revision int64, phase sessionv1
 
 // UpdateInstall gives a member another install, whether it can play or not.
 func (d *Draft) UpdateInstall(a Actor, seat Seat, install string, f Findings) error {
-	m, err := d.member(a, seat)
+	m, err := d.Member(a, seat)
 	if err != nil {
 		return err
 	}
@@ -183,11 +181,12 @@ func (d *Draft) UpdateInstall(a Actor, seat Seat, install string, f Findings) er
 	return nil
 }
 
-func (d *Draft) member(a Actor, seat Seat) (*storev1.Member, error) {
-	if err := d.Fence(a); err != nil {
+// Member gives a seat's member to an actor who has a say in the session.
+func (s *Session) Member(a Actor, seat Seat) (*storev1.Member, error) {
+	if err := s.Fence(a); err != nil {
 		return nil, err
 	}
-	return d.Seated(seat)
+	return s.Seated(seat)
 }
 
 func (d *Draft) unseat(id string, cause sessionv1.DepartureCause, reason string) {

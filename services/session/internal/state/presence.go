@@ -59,8 +59,8 @@ func (d *Draft) SetViewers(generation int64, viewers map[string]bool) {
 
 func viewing(m *storev1.Member) bool { return m.Viewed && m.IdleTime == nil }
 
-// HasIdleSeats reports whether any seat has been idle since before a time.
-func (s *Session) HasIdleSeats(before time.Time) bool {
+// hasIdleSeats reports whether any seat has been idle since before a time.
+func (s *Session) hasIdleSeats(before time.Time) bool {
 	for _, m := range s.Members.All() {
 		if idle(m, before) {
 			return true
@@ -69,8 +69,8 @@ func (s *Session) HasIdleSeats(before time.Time) bool {
 	return false
 }
 
-// FreeIdleSeats removes the members whose seats have been idle since before a time: as many as one draft has room for.
-func (d *Draft) FreeIdleSeats(before time.Time) {
+// freeIdleSeats removes the members whose seats have been idle since before a time: as many as one draft has room for.
+func (d *Draft) freeIdleSeats(before time.Time) {
 	for id, m := range d.Members.All() {
 		if idle(m, before) && !d.Full() {
 			d.unseat(id, sessionv1.DepartureCause_DEPARTURE_CAUSE_SEAT_UNUSED, "")

@@ -733,7 +733,9 @@ type Relay struct {
 	ViewerCount int32                  `protobuf:"varint,3,opt,name=viewer_count,json=viewerCount,proto3" json:"viewer_count,omitempty"`
 	Draining    bool                   `protobuf:"varint,4,opt,name=draining,proto3" json:"draining,omitempty"`
 	// Its stream broke, and it has not been heard from since.
-	Disconnected  bool `protobuf:"varint,5,opt,name=disconnected,proto3" json:"disconnected,omitempty"`
+	Disconnected bool `protobuf:"varint,5,opt,name=disconnected,proto3" json:"disconnected,omitempty"`
+	// When its latest stream began.
+	ConnectTime   *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=connect_time,json=connectTime,proto3" json:"connect_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -801,6 +803,13 @@ func (x *Relay) GetDisconnected() bool {
 		return x.Disconnected
 	}
 	return false
+}
+
+func (x *Relay) GetConnectTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ConnectTime
+	}
+	return nil
 }
 
 var File_stagecrew_sessionstore_v1_records_proto protoreflect.FileDescriptor
@@ -876,14 +885,15 @@ const file_stagecrew_sessionstore_v1_records_proto_rawDesc = "" +
 	"\binstance\x18\x02 \x01(\tR\binstance\x12)\n" +
 	"\x10internal_address\x18\x03 \x01(\tR\x0finternalAddress\x12%\n" +
 	"\x0epublic_address\x18\x04 \x01(\tR\rpublicAddress\x12#\n" +
-	"\rwebsocket_url\x18\x05 \x01(\tR\fwebsocketUrl\"\xe8\x01\n" +
+	"\rwebsocket_url\x18\x05 \x01(\tR\fwebsocketUrl\"\xa7\x02\n" +
 	"\x05Relay\x12A\n" +
 	"\aprocess\x18\x01 \x01(\v2'.stagecrew.sessionstore.v1.RelayProcessR\aprocess\x129\n" +
 	"\n" +
 	"start_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\tstartTime\x12!\n" +
 	"\fviewer_count\x18\x03 \x01(\x05R\vviewerCount\x12\x1a\n" +
 	"\bdraining\x18\x04 \x01(\bR\bdraining\x12\"\n" +
-	"\fdisconnected\x18\x05 \x01(\bR\fdisconnectedBVZTgithub.com/stagecrew/stagecrew/internal/gen/stagecrew/sessionstore/v1;sessionstorev1b\x06proto3"
+	"\fdisconnected\x18\x05 \x01(\bR\fdisconnected\x12=\n" +
+	"\fconnect_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\vconnectTimeBVZTgithub.com/stagecrew/stagecrew/internal/gen/stagecrew/sessionstore/v1;sessionstorev1b\x06proto3"
 
 var (
 	file_stagecrew_sessionstore_v1_records_proto_rawDescOnce sync.Once
@@ -939,11 +949,12 @@ var file_stagecrew_sessionstore_v1_records_proto_depIdxs = []int32{
 	12, // 19: stagecrew.sessionstore.v1.Member.idle_time:type_name -> google.protobuf.Timestamp
 	7,  // 20: stagecrew.sessionstore.v1.Relay.process:type_name -> stagecrew.sessionstore.v1.RelayProcess
 	12, // 21: stagecrew.sessionstore.v1.Relay.start_time:type_name -> google.protobuf.Timestamp
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	12, // 22: stagecrew.sessionstore.v1.Relay.connect_time:type_name -> google.protobuf.Timestamp
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_stagecrew_sessionstore_v1_records_proto_init() }

@@ -1,0 +1,204 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
+	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
+	"github.com/stagecrew/stagecrew/internal/apierror"
+	"github.com/stagecrew/stagecrew/internal/auth"
+	"github.com/stagecrew/stagecrew/internal/etcdkv"
+	"github.com/stagecrew/stagecrew/internal/names"
+	"github.com/stagecrew/stagecrew/services/session/internal/access"
+	"github.com/stagecrew/stagecrew/services/session/internal/mirror"
+	"github.com/stagecrew/stagecrew/services/session/internal/resolve"
+	"github.com/stagecrew/stagecrew/services/session/internal/selector"
+	"github.com/stagecrew/stagecrew/services/session/internal/state"
+	"github.com/stagecrew/stagecrew/services/session/internal/view"
+	"github.com/stagecrew/stagecrew/services/session/internal/watch"
+)
+
+// GetSession implements the SessionService.
+func (s *Server) GetSession(ctx context.Context, req *sessionv1.GetSessionRequest) (*sessionv1.GetSessionResponse, error) {
+	caller, session, err := s.read(ctx, req, access.ServerSide|access.Members)
+	if err != nil {
+		return nil, err
+	}
+	reply := &sessionv1.GetSessionResponse{Session: view.Session(session, caller.Audience())}
+	if caller.Admin {
+		reply.Install, err = s.Resolver.Stored(session.Game, session.Head.Authority.Install)
+	}
+	return reply, err
+}
+
+// scope is what ListSessions and WatchSessions have in common.
+type scope interface {
+	GetGame() string
+	GetAllGames() bool
+	GetLabelSelector() string
+}
+
+// admitScope gives the game that a request is about, or "" for all, and which of its sessions to show.
+func admitScope(ctx context.Context, req scope) (game string, shows watch.Filter, err error) {
+	caller := auth.From(ctx)
+	mayListSome := slices.ContainsFunc(caller.Grants, func(g auth.Grant) bool { return g.Role == auth.Admin || g.Role == auth.Server })
+	if !req.GetAllGames() {
+		if game, err = names.Game(req.GetGame()); err == nil {
+			err = auth.Require(ctx, game, auth.Server)
+		}
+	} else if !mayListSome {
+		err = auth.Require(ctx, auth.AllGames, auth.Server)
+	}
+	if err != nil {
+		return "", nil, err
+	}
+	labels, err := selector.Parse(req.GetLabelSelector())
+	return game, func(key state.Key, has map[string]string) bool {
+		return (game == "" || game == key.Game) && caller.Has(key.Game, auth.Server) && labels.Matches(has)
+	}, err
+}
+
+// ListSessions implements the SessionService.
+func (s *Server) ListSessions(ctx context.Context, req *sessionv1.ListSessionsRequest) (*sessionv1.ListSessionsResponse, error) {
+	game, shows, err := admitScope(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	playable, err := s.playable(ctx, req.PlayableBy)
+	if err != nil {
+		return nil, err
+	}
+	reply, bytes := &sessionv1.ListSessionsResponse{}, 0
+	page, err := s.Store.List(ctx, game, req.PageSize, req.PageToken, func(session *state.Session) (bool, error) {
+		if !shows(session.Key, session.Head.Settings.GetLabels()) {
+			return false, nil
+		}
+		if ok, err := playable(session); !ok {
+			return false, err
+		}
+		shown := view.Session(session, view.Server)
+		if bytes += proto.Size(shown); bytes > maxPageBytes && len(reply.Sessions) > 0 {
+			return false, etcdkv.ErrPageFull
+		}
+		reply.Sessions = append(reply.Sessions, shown)
+		return true, nil
+	})
+	reply.NextPageToken, reply.StoreRevision = page.NextToken, page.Revision
+	return reply, err
+}
+
+// playable gives the test of whether an install could join a session. With no install, every session passes.
+func (s *Server) playable(ctx context.Context, by *contentv1.Install) (func(*state.Session) (bool, error), error) {
+	if by == nil {
+		return func(*state.Session) (bool, error) { return true, nil }, nil
+	}
+	install, err := s.Limits.install(by)
+	comparers := map[string]resolve.Comparer{}
+	return func(session *state.Session) (bool, error) {
+		if session.Orphaned() || session.Head.MemberCount >= session.Head.Settings.GetMaxMembers() {
+			return false, nil
+		}
+		if err := s.Store.Await(ctx, session.Revision); err != nil {
+			return false, err
+		}
+		if _, ok := comparers[session.Game]; !ok {
+			comparers[session.Game] = s.Resolver.Comparer(session.Game)
+		}
+		v, err := comparers[session.Game].Compare(ctx, session.Basis(), install)
+		if errors.Is(err, state.ErrStale) {
+			return false, nil // it has ended since the moment that the list shows
+		}
+		return err == nil && v.Whole.CanPlay, err
+	}, err
+}
+
+// ListMembers implements the SessionService.
+func (s *Server) ListMembers(ctx context.Context, req *sessionv1.ListMembersRequest) (*sessionv1.ListMembersResponse, error) {
+	_, session, err := s.read(ctx, req, access.ServerSide)
+	if err != nil {
+		return nil, err
+	}
+	members, next, err := page(req, session.Members.Keys(), func(id string) *sessionv1.Member {
+		return view.Member(session.Head, mirror.MemberOf(session, id), view.Server)
+	})
+	return &sessionv1.ListMembersResponse{Members: members, NextPageToken: next}, err
+}
+
+// ListMismatches implements the SessionService.
+func (s *Server) ListMismatches(ctx context.Context, req *sessionv1.ListMismatchesRequest) (*sessionv1.ListMismatchesResponse, error) {
+	_, session, err := s.read(ctx, req, access.ServerSide)
+	if err != nil {
+		return nil, err
+	}
+	newestFirst := map[string]*sessionv1.Mismatch{}
+	for n, mismatch := range session.Mismatches.All() {
+		newestFirst[fmt.Sprintf("%019d", math.MaxInt64-n)] = mismatch
+	}
+	mismatches, next, err := page(req, maps.Keys(newestFirst), func(key string) *sessionv1.Mismatch { return newestFirst[key] })
+	return &sessionv1.ListMismatchesResponse{Mismatches: mismatches, NextPageToken: next}, err
+}
+
+// ListRelays implements the SessionService.
+func (s *Server) ListRelays(ctx context.Context, req *sessionv1.ListRelaysRequest) (*sessionv1.ListRelaysResponse, error) {
+	game, err := names.Game(req.Game)
+	if err != nil {
+		return nil, err
+	}
+	if err := auth.Require(ctx, game); err != nil {
+		return nil, err
+	}
+	if _, err := s.Store.Sync(ctx); err != nil {
+		return nil, err
+	}
+	running := s.Fleet.Running()
+	relays, next, err := page(req, maps.Keys(running), func(name string) *sessionv1.Relay { return view.Relay(running[name]) })
+	return &sessionv1.ListRelaysResponse{Relays: relays, NextPageToken: next}, err
+}
+
+// WatchSession implements the SessionService.
+func (s *Server) WatchSession(req *sessionv1.WatchSessionRequest, stream sessionv1.SessionService_WatchSessionServer) error {
+	ctx := stream.Context()
+	caller, err := s.Gate.Admit(ctx, req, access.ServerSide|access.Members)
+	if err != nil {
+		return err
+	}
+	after, err := s.resumeAfter(ctx, req.AfterStoreRevision)
+	if err != nil {
+		return err
+	}
+	s.use(ctx, caller, s.Store.Session(caller.Key))
+	return watch.Session(stream, s.Store.Mirror, caller, after)
+}
+
+// WatchSessions implements the SessionService.
+func (s *Server) WatchSessions(req *sessionv1.WatchSessionsRequest, stream sessionv1.SessionService_WatchSessionsServer) error {
+	_, shows, err := admitScope(stream.Context(), req)
+	if err != nil {
+		return err
+	}
+	after, err := s.resumeAfter(stream.Context(), req.AfterStoreRevision)
+	if err != nil {
+		return err
+	}
+	return watch.Sessions(stream, s.Store.Mirror, shows, after)
+}
+
+// resumeAfter brings this replica level with any that the caller has watched. A revision that etcd has
+// never had is from other data, so that watch starts with a snapshot.
+func (s *Server) resumeAfter(ctx context.Context, revision int64) (int64, error) {
+	if revision < 0 {
+		return 0, apierror.InvalidArgument.New("after_store_revision is %d: it can't be negative", revision)
+	}
+	now, err := s.Store.Sync(ctx)
+	if revision > now {
+		return 0, err
+	}
+	return revision, err
+}

@@ -1,0 +1,133 @@
+// Package resolve asks the resolver and the catalog about installs, and remembers the answers.
+//
+// Nothing that it remembers goes stale. A server's install names only published packs and an exact build,
+// so its chains never change. A verdict is reused only while the game's catalog has the revision that it had.
+package resolve
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	lru "github.com/hashicorp/golang-lru/v2"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+
+	catalogv1 "github.com/stagecrew/stagecrew/gen/stagecrew/catalog/v1"
+	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
+	resolverv1 "github.com/stagecrew/stagecrew/gen/stagecrew/resolver/v1"
+	"github.com/stagecrew/stagecrew/internal/apierror"
+	"github.com/stagecrew/stagecrew/services/session/internal/coalesce"
+	"github.com/stagecrew/stagecrew/services/session/internal/metrics"
+	"github.com/stagecrew/stagecrew/services/session/internal/mirror"
+	"github.com/stagecrew/stagecrew/services/session/internal/state"
+)
+
+const (
+	peerTimeout = 15 * time.Second
+
+	// The caches drop what was used longest ago.
+	cachedChains   = 1024
+	cachedVerdicts = 8192
+	cachedGames    = 1024
+)
+
+// Client is safe for concurrent use. The messages that it gives are shared, and must not be modified.
+type Client struct {
+	resolver resolverv1.ResolverServiceClient
+	catalog  catalogv1.CatalogServiceClient
+	// stored has the installs that digests stand for.
+	stored  *mirror.Mirror
+	log     hclog.Logger
+	metrics *metrics.Metrics
+
+	chains    *lru.Cache[chainKey, *resolverv1.ResolveChainResponse]
+	verdicts  *lru.Cache[verdictKey, *Verdict]
+	revisions *lru.Cache[string, *coalesce.Reader[int64]]
+}
+
+// New makes a client with empty caches.
+func New(resolver, catalog grpc.ClientConnInterface, stored *mirror.Mirror, log hclog.Logger, metrics *metrics.Metrics) *Client {
+	return &Client{
+		resolver: resolverv1.NewResolverServiceClient(resolver),
+		catalog:  catalogv1.NewCatalogServiceClient(catalog),
+		stored:   stored, log: log, metrics: metrics,
+		chains:    newCache[chainKey, *resolverv1.ResolveChainResponse](cachedChains),
+		verdicts:  newCache[verdictKey, *Verdict](cachedVerdicts),
+		revisions: newCache[string, *coalesce.Reader[int64]](cachedGames),
+	}
+}
+
+func newCache[K comparable, V any](size int) *lru.Cache[K, V] {
+	cache, _ := lru.New[K, V](size) // only a size below 1 fails
+	return cache
+}
+
+// Choose gives the chain that a server starts with, or none, and what named it.
+func (c *Client) Choose(ctx context.Context, req *resolverv1.ChooseExperienceRequest) (*resolverv1.ChooseExperienceResponse, error) {
+	return ask(ctx, c, "resolver", c.resolver.ChooseExperience, req)
+}
+
+type chainKey struct {
+	game, install, experience, disabled string
+	netMode                             contentv1.NetMode
+}
+
+// Chain gives an experience's chain and object types under a stored server install, and its plan for a net mode if given one.
+func (c *Client) Chain(ctx context.Context, game, install, experience string, disabled []string, mode contentv1.NetMode) (*resolverv1.ResolveChainResponse, error) {
+	key := chainKey{game, install, experience, strings.Join(disabled, "\n"), mode}
+	if reply, ok := c.chains.Get(key); ok {
+		return reply, nil
+	}
+	server, err := c.Stored(game, install)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := ask(ctx, c, "resolver", c.resolver.ResolveChain, &resolverv1.ResolveChainRequest{
+		Game: game, Install: server, Experience: experience, DisabledPacks: disabled, NetMode: mode, IncludeObjectTypes: true,
+	})
+	if err == nil {
+		c.chains.Add(key, reply)
+	}
+	return reply, err
+}
+
+// Stored gives the install with a digest. It has been swept only if the session that named it has moved on.
+func (c *Client) Stored(game, digest string) (*contentv1.Install, error) {
+	stored := c.stored.Install(game, digest)
+	if stored.Revision == 0 {
+		return nil, state.ErrStale
+	}
+	install := &contentv1.Install{}
+	if err := proto.Unmarshal(stored.Bytes, install); err != nil {
+		return nil, fmt.Errorf("the stored install %s is damaged: %w", digest, err)
+	}
+	return install, nil
+}
+
+// ask passes on a peer's word about the request, and turns any trouble with the peer itself into a plain Unavailable.
+func ask[Request, Reply any](ctx context.Context, c *Client, peer string,
+	method func(context.Context, Request, ...grpc.CallOption) (Reply, error), req Request,
+) (Reply, error) {
+	bounded, cancel := context.WithTimeout(ctx, peerTimeout)
+	defer cancel()
+	reply, err := method(bounded, req)
+	switch code := status.Code(err); {
+	case err == nil:
+		return reply, nil
+	case errors.Is(ctx.Err(), context.Canceled):
+		return reply, ctx.Err()
+	case code == codes.Unauthenticated || code == codes.PermissionDenied:
+		c.log.Error("another service refuses this one's token", "service", peer, "error", err)
+	case code == codes.ResourceExhausted && apierror.Reason(err) == "":
+		return reply, apierror.LimitExceeded.New("the installs are too large for the %s: %s", peer, apierror.Message(err))
+	case apierror.Reason(err) != "":
+		return reply, err
+	}
+	return reply, apierror.Unavailable.New("the %s service is not answering: try again", peer)
+}

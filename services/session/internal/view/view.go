@@ -1,0 +1,105 @@
+// Package view turns stored records into what callers see. Everything shown to a player passes through it,
+// with [Player] as the audience, which is where the policy's redaction happens.
+package view
+
+import (
+	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
+	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
+	storev1 "github.com/stagecrew/stagecrew/internal/gen/stagecrew/sessionstore/v1"
+	"github.com/stagecrew/stagecrew/internal/verdict"
+	"github.com/stagecrew/stagecrew/services/session/internal/mirror"
+	"github.com/stagecrew/stagecrew/services/session/internal/state"
+)
+
+// Audience is who is looking.
+type Audience int
+
+// The audiences. The zero value sees least.
+const (
+	Player Audience = iota
+	Server
+)
+
+// Session shows a session.
+func Session(s *state.Session, to Audience) *sessionv1.Session {
+	return Head(s.Key, s.Head, s.Revision, to)
+}
+
+// Head shows a session as of a store revision.
+func Head(key state.Key, head *storev1.Head, revision int64, to Audience) *sessionv1.Session {
+	settings := head.GetSettings()
+	session := &sessionv1.Session{
+		Game:       key.Game,
+		Name:       key.Name,
+		Uid:        settings.GetUid(),
+		CreateTime: settings.GetCreateTime(),
+		Labels:     settings.GetLabels(),
+		Endpoint:   settings.GetEndpoint(),
+		MaxMembers: settings.GetMaxMembers(),
+		Policy:     settings.GetPolicy(),
+		Authority: &sessionv1.Authority{
+			Epoch:    head.GetAuthority().GetEpoch(),
+			Lease:    settings.GetLease(),
+			Orphaned: head.GetAuthority().GetOrphanTime() != nil,
+		},
+		Decision:      head.GetDecision(),
+		MemberCount:   head.GetMemberCount(),
+		ReadyCount:    head.GetReadyCount(),
+		StoreRevision: revision,
+	}
+	relay := head.GetPlacement().GetRelay()
+	if relay != nil {
+		session.Relay = &sessionv1.RelayAssignment{
+			Generation:    head.Placement.Generation,
+			Name:          relay.Name,
+			PublicAddress: relay.PublicAddress,
+			WebsocketUrl:  relay.WebsocketUrl,
+		}
+	}
+	if to == Server {
+		session.Authority.Holder = head.GetAuthority().GetHolder()
+		if relay != nil {
+			session.Relay.InternalAddress = relay.InternalAddress
+		}
+	} else if session.Decision != nil {
+		session.Decision = state.Copy(session.Decision)
+		session.Decision.DecidedBy = ""
+	}
+	return session
+}
+
+// Member shows a member of the session with a head.
+func Member(head *storev1.Head, m mirror.Member, to Audience) *sessionv1.Member {
+	return &sessionv1.Member{
+		Id:       m.ID,
+		Party:    m.Party,
+		JoinTime: m.JoinTime,
+		Revision: m.Revision,
+		Phase:    m.Phase,
+		Failure:  m.Failure,
+		Verdict:  Verdict(head, m.Verdict, to),
+	}
+}
+
+// Verdict shows a whole verdict, or nil, under the policy of the session with a head.
+func Verdict(head *storev1.Head, whole *contentv1.Verdict, to Audience) *contentv1.Verdict {
+	if whole == nil || to == Server {
+		return whole
+	}
+	_, forPlayer := verdict.Apply(whole, head.GetSettings().GetPolicy())
+	return forPlayer
+}
+
+// Relay shows a relay.
+func Relay(r mirror.Relay) *sessionv1.Relay {
+	return &sessionv1.Relay{
+		Name:            r.Process.GetName(),
+		InternalAddress: r.Process.GetInternalAddress(),
+		PublicAddress:   r.Process.GetPublicAddress(),
+		WebsocketUrl:    r.Process.GetWebsocketUrl(),
+		SessionCount:    int32(r.Sessions),
+		ViewerCount:     r.ViewerCount,
+		Draining:        r.Draining,
+		StartTime:       r.StartTime,
+	}
+}
