@@ -14,7 +14,6 @@ import (
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 	"github.com/stagecrew/stagecrew/internal/apierror"
 	"github.com/stagecrew/stagecrew/internal/auth"
-	"github.com/stagecrew/stagecrew/internal/etcdkv"
 	"github.com/stagecrew/stagecrew/internal/names"
 	"github.com/stagecrew/stagecrew/services/session/internal/access"
 	"github.com/stagecrew/stagecrew/services/session/internal/mirror"
@@ -75,24 +74,32 @@ func (s *Server) ListSessions(ctx context.Context, req *sessionv1.ListSessionsRe
 	if err != nil {
 		return nil, err
 	}
-	reply, bytes := &sessionv1.ListSessionsResponse{}, 0
-	page, err := s.Store.List(ctx, game, req.PageSize, req.PageToken, func(session *state.Session) (bool, error) {
-		if !shows(session.Key, session.Head.Settings.GetLabels()) {
-			return false, nil
+	for size := req.PageSize; ; {
+		reply, bytes := &sessionv1.ListSessionsResponse{}, 0
+		page, err := s.Store.List(ctx, game, size, req.PageToken, func(session *state.Session) (bool, error) {
+			if !shows(session.Key, session.Head.Settings.GetLabels()) {
+				return false, nil
+			}
+			if ok, err := playable(session); !ok {
+				return false, err
+			}
+			if bytes > maxPageBytes {
+				return false, errPageTooLarge
+			}
+			reply.Sessions = append(reply.Sessions, view.Session(session, view.Server))
+			bytes += proto.Size(reply.Sessions[len(reply.Sessions)-1])
+			return true, nil
+		})
+		if !errors.Is(err, errPageTooLarge) {
+			reply.NextPageToken, reply.StoreRevision = page.NextToken, page.Revision
+			return reply, err
 		}
-		if ok, err := playable(session); !ok {
-			return false, err
-		}
-		shown := view.Session(session, view.Server)
-		if bytes += proto.Size(shown); bytes > maxPageBytes && len(reply.Sessions) > 0 {
-			return false, etcdkv.ErrPageFull
-		}
-		reply.Sessions = append(reply.Sessions, shown)
-		return true, nil
-	})
-	reply.NextPageToken, reply.StoreRevision = page.NextToken, page.Revision
-	return reply, err
+		size = int32(len(reply.Sessions))
+	}
 }
+
+// errPageTooLarge has a page read again, with only as many sessions as fitted.
+var errPageTooLarge = errors.New("the page is too large")
 
 // playable gives the test of whether an install could join a session. With no install, every session passes.
 func (s *Server) playable(ctx context.Context, by *contentv1.Install) (func(*state.Session) (bool, error), error) {
