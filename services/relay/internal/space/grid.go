@@ -36,6 +36,9 @@ type cell[T any] struct {
 	key     key
 	at      int // in Grid.cells
 	spheres []sphere[T]
+	// Every centre is within the box from low to high, and no radius is above this one.
+	low, high pose.Vec
+	radius    float64
 }
 
 type sphere[T any] struct {
@@ -52,18 +55,20 @@ func NewGrid[T any](size float64) *Grid[T] {
 
 // Put adds a sphere, or moves the one that is at place.
 func (g *Grid[T]) Put(place *Place[T], value T, centre pose.Vec, radius float64) {
-	k, s := g.keyOf(centre), sphere[T]{centre, radius, value, place}
-	if c := place.cell; c != nil && c.key == k {
-		c.spheres[place.at] = s
-		return
+	k, c := g.keyOf(centre), place.cell
+	if c == nil || c.key != k {
+		g.Remove(place)
+		if c = g.index[k]; c == nil {
+			c = g.addCell(k)
+			c.low, c.high, c.radius = centre, centre, 0
+		}
+		*place = Place[T]{c, len(c.spheres)}
+		c.spheres = append(c.spheres, sphere[T]{})
 	}
-	g.Remove(place)
-	c := g.index[k]
-	if c == nil {
-		c = g.addCell(k)
-	}
-	*place = Place[T]{c, len(c.spheres)}
-	c.spheres = append(c.spheres, s)
+	c.spheres[place.at] = sphere[T]{centre, radius, value, place}
+	c.low = pose.Vec{X: min(c.low.X, centre.X), Y: min(c.low.Y, centre.Y), Z: min(c.low.Z, centre.Z)}
+	c.high = pose.Vec{X: max(c.high.X, centre.X), Y: max(c.high.Y, centre.Y), Z: max(c.high.Z, centre.Z)}
+	c.radius = max(c.radius, radius)
 }
 
 // Remove takes out the sphere at place, if there is one.
@@ -105,6 +110,10 @@ func (g *Grid[T]) AppendEntered(found []T, from, to pose.Vec, margin float64) []
 }
 
 func (c *cell[T]) appendEntered(found []T, from, to pose.Vec, margin float64) []T {
+	nearest := pose.Vec{X: max(c.low.X, min(to.X, c.high.X)), Y: max(c.low.Y, min(to.Y, c.high.Y)), Z: max(c.low.Z, min(to.Z, c.high.Z))}
+	if nearest.Dist2(to) > (c.radius+margin)*(c.radius+margin) {
+		return found
+	}
 	for i := range c.spheres {
 		s := &c.spheres[i]
 		limit := (s.radius + margin) * (s.radius + margin)

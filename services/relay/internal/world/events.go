@@ -56,8 +56,8 @@ func (w *World) deliverEvents() {
 			}
 			continue
 		}
-		for _, p := range e.object.watchers {
-			if v := p.viewer(); (e.member == "" || e.member == v.member.id) && v.witnesses(p) {
+		for _, entry := range e.object.watchers.list {
+			if v := entry.viewer; (e.member == "" || e.member == v.member.id) && v.witnesses(entry.pair) {
 				v.queueEvent(e)
 			}
 		}
@@ -94,7 +94,7 @@ func (v *Viewer) queueEvent(e *event) {
 // partingEvents counts the queued events that must be sent before this frame's exits.
 func (v *Viewer) partingEvents() int {
 	for i, e := range slices.Backward(v.events) {
-		if p := v.pairs[e.object]; p != nil && p.known && !p.wanted() {
+		if p := v.pairFor(e.object); p != nil && p.known && !p.wanted() {
 			return i + 1
 		}
 	}
@@ -106,7 +106,7 @@ func (v *Viewer) partingEvents() int {
 func (v *Viewer) sendEvents(n int) {
 	sent := 0
 	for _, e := range v.events[:n] {
-		p := v.pairs[e.object]
+		p := v.pairFor(e.object)
 		if p != nil && p.wanted() && !v.reveal(p) || v.full() {
 			break
 		}

@@ -24,6 +24,7 @@ type frameScratch struct {
 	record     wire.Record
 	pending    []*pair
 	candidates ranking[candidate]
+	due        []int32
 	found      []*object
 	properties []*property
 }

@@ -87,8 +87,8 @@ func (w *World) selectObjects(top *object, m *member, limit int) []*object {
 
 // pairFor returns the member's pair for o, or an empty one.
 func (m *member) pairFor(o *object) *pair {
-	if m.viewer != nil && m.viewer.pairs[o] != nil {
-		return m.viewer.pairs[o]
+	if p := o.watchers.find(m.viewer); p != nil {
+		return p
 	}
 	return new(pair)
 }

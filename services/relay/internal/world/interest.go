@@ -1,7 +1,5 @@
 package world
 
-import "math"
-
 // frameHysteresis is how far beyond the reach of a frame's contents a viewer stops looking in it.
 const frameHysteresis = 1.05
 
@@ -35,23 +33,11 @@ func (b *band) sticky(distance2, enter2, exit2 float64, was bool) bool {
 	return b.inside(distance2, enter2)
 }
 
-// margin returns a distance that can be travelled without leaving the band.
-func (b *band) margin(distance2 float64) float64 {
-	if distance2 == infinity {
-		return infinity
-	}
-	distance := math.Sqrt(distance2)
-	margin := math.Sqrt(b.far2) - distance
-	if b.near2 >= 0 {
-		margin = min(margin, distance-math.Sqrt(b.near2))
-	}
-	return margin - distance*1e-12 // for rounding
-}
-
 // look updates the viewer's interest in everything but awake objects that have only moved.
 func (v *Viewer) look() {
-	v.version = v.world.version
 	v.findEye()
+	reshaped := v.rescan || v.version < v.world.reshaped
+	v.version = v.world.version
 	if v.rescan {
 		v.rescan = false
 		for _, p := range v.allPairs() {
@@ -70,14 +56,15 @@ func (v *Viewer) look() {
 	v.arrivals = emptied(v.arrivals)
 	// The tree must be right before any position is found by it. Binding may add to the queue.
 	for i := 0; i < len(v.queue); i++ {
-		if p := v.queue[i]; !p.object.gone() && p.frame.object() != p.object.parent {
+		if p := v.queue[i]; !p.object.gone() && p.frame.object != p.object.parent {
 			v.track(p.object)
 		}
 	}
 	v.locateAll()
 	for _, at := range v.vantages {
-		at.enqueueDue()
-		at.search()
+		if at.odometer > at.due || reshaped {
+			at.patrol(reshaped)
+		}
 	}
 	v.settle()
 }
@@ -96,13 +83,6 @@ func (v *Viewer) catchUp() {
 	v.settle()
 	v.pruneBacklog()
 	v.unsettled = true
-}
-
-func (at *vantage) object() *object {
-	if at.pair == nil {
-		return nil
-	}
-	return at.pair.object
 }
 
 func (v *Viewer) findEye() {
@@ -135,7 +115,7 @@ func (v *Viewer) settle() {
 		p.mark(queued, false)
 		v.release(p)
 	}
-	v.queue = emptied(v.queue)
+	v.queue = trimmed(emptied(v.queue), len(v.queue))
 }
 
 func (p *pair) distance2() float64 {
@@ -174,8 +154,7 @@ func (v *Viewer) evaluate(p *pair) {
 	if p.awake {
 		v.trackers[p.at].aim(distance2, stable, o.owner == m.id)
 	} else {
-		due := p.frame.odometer + stable.margin(distance2)
-		p.frame.due[p.at], p.frame.soonest = due, min(due, p.frame.soonest)
+		p.frame.schedule(p, stable)
 	}
 }
 

@@ -1,5 +1,7 @@
 package world
 
+import "slices"
+
 // pool keeps a bounded number of values for reuse, as they were left.
 type pool[T any] []*T
 
@@ -65,4 +67,20 @@ func (h ranking[T]) sink(i int) {
 		}
 		h[i], h[child] = h[child], h[i]
 	}
+}
+
+// appendSparingly is append for lists that there are very many of. It leaves an eighth spare, rather than up to half.
+func appendSparingly[T any](list []T, value T) []T {
+	if len(list) == cap(list) {
+		list = append(slices.Grow([]T(nil), len(list)+len(list)/8+8), list...)
+	}
+	return append(list, value)
+}
+
+// trimmed lets go of the memory that a burst, such as a snapshot, has left in a list that is short again.
+func trimmed[T any](list []T, used int) []T {
+	if cap(list) > 256 && used < cap(list)/8 {
+		return append([]T(nil), list...)
+	}
+	return list
 }

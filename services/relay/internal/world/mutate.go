@@ -56,17 +56,17 @@ func (w *World) changePose(o *object) {
 // wake must come before a change: a resting pair records nothing, because its client holds the present state.
 func (w *World) wake(o *object) {
 	o.changedAt = w.now
-	for i := len(o.watchers) - 1; o.resting > 0; i-- {
-		if p := o.watchers[i]; !p.awake {
-			p.viewer().wake(p)
+	for i := len(o.watchers.list) - 1; o.watchers.resting > 0; i-- {
+		if entry := o.watchers.list[i]; !entry.pair.awake {
+			entry.viewer.wake(entry.pair)
 		}
 	}
 }
 
 // reconsider makes the viewers near o work out their interest in it again.
 func (o *object) reconsider() {
-	for _, p := range o.watchers {
-		p.viewer().enqueue(p)
+	for _, entry := range o.watchers.list {
+		entry.viewer.enqueue(entry.pair)
 	}
 }
 
@@ -85,8 +85,8 @@ func (w *World) reparent(o, parent *object, to pose.Pose) {
 	w.unlink(o)
 	w.move(o, to)
 	w.link(o, parent)
-	for _, p := range o.watchers {
-		p.reparented = p.hasPose || p.reparented
+	for _, entry := range o.watchers.list {
+		entry.pair.reparented = entry.pair.reparented || entry.pair.hasPose
 	}
 	w.reconsiderBelow(o)
 }
@@ -131,20 +131,20 @@ func (w *World) link(o, parent *object) {
 	if parent != nil && parent.inside == nil {
 		parent.inside = new(frame)
 		// A parent's rotation travels exactly, and compact clients hold a packed one.
-		if parent.pose.Rotation != pose.Identity && len(parent.watchers) > 0 {
+		if parent.pose.Rotation != pose.Identity && len(parent.watchers.list) > 0 {
 			w.changePose(parent)
 			parent.rotationVersion = w.version
 		}
 	}
 	f := w.frameOf(parent)
-	o.parent, o.childAt = parent, int32(len(f.children))
+	o.parent, o.childAt = parent, len(f.children)
 	f.children = append(f.children, o)
 	w.index(o)
 }
 
 func (w *World) unlink(o *object) {
 	o.unindex()
-	removeAt(&w.frameOf(o.parent).children, int(o.childAt)).childAt = o.childAt
+	removeAt(&w.frameOf(o.parent).children, o.childAt).childAt = o.childAt
 	o.parent = nil
 }
 
@@ -157,7 +157,7 @@ func (w *World) takeHandle() uint32 {
 }
 
 func (w *World) releaseHandle(o *object) {
-	if o.gone() && len(o.watchers) == 0 {
+	if o.gone() && len(o.watchers.list) == 0 {
 		w.freeHandles = append(w.freeHandles, o.Handle)
 	}
 }

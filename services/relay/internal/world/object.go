@@ -38,10 +38,8 @@ type object struct {
 	properties    []property // those that were set
 	propertyBytes int
 
-	// watchers are the viewers' pairs for this object, and resting counts those that are not awake.
-	watchers []*pair
-	resting  int32
-	childAt  int32 // in the parent's children
+	watchers watchers
+	childAt  int // in the parent's children
 }
 
 // frame is the space inside an object, or the world's own.

@@ -50,8 +50,6 @@ func (p *pair) mark(m marks, set bool) {
 	}
 }
 
-func (p *pair) viewer() *Viewer { return p.frame.viewer }
-
 // wanted says whether the client should know of the object.
 func (p *pair) wanted() bool { return p.want != 0 || p.needsPose }
 
@@ -74,11 +72,11 @@ func (v *Viewer) track(o *object) *pair {
 
 // trackIn returns the pair for o, which it makes in frame if there is none.
 func (v *Viewer) trackIn(frame *vantage, o *object) *pair {
-	p := v.pairs[o]
+	p := o.watchers.find(v)
 	if p == nil {
 		p = v.world.spare.pairs.get()
-		*p = pair{object: o, frame: frame, watcherAt: int32(len(o.watchers)), lastSent: longAgo}
-		v.pairs[o], o.watchers = p, append(o.watchers, p)
+		*p = pair{object: o, frame: frame, lastSent: longAgo}
+		o.watchers.add(v, p)
 		frame.bound++
 		frame.addResting(p)
 		v.enqueue(p)
@@ -95,7 +93,9 @@ func (v *Viewer) rebind(p *pair, frame *vantage) {
 		old.removeResting(p)
 		frame.addResting(p)
 	}
-	p.frame = frame
+	if p.frame = frame; p.inside != nil {
+		p.inside.outer = frame
+	}
 	if p.needsPose {
 		old.needed--
 		frame.needed++
@@ -116,7 +116,6 @@ func (v *Viewer) release(p *pair) {
 		v.removeTracker(p)
 	}
 	w.unwatch(p)
-	delete(v.pairs, p.object)
 	*p = pair{}
 	w.spare.pairs.put(p)
 	frame.bound--
@@ -128,6 +127,6 @@ func (w *World) unwatch(p *pair) {
 	if !p.awake {
 		p.frame.removeResting(p)
 	}
-	removeAt(&o.watchers, int(p.watcherAt)).watcherAt = p.watcherAt
+	o.watchers.remove(p)
 	w.releaseHandle(o)
 }

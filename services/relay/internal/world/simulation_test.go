@@ -317,7 +317,7 @@ func (s *simulation) checkNothingLeaks() {
 	s.send(false)
 	s.quieten()
 	for _, v := range s.world.viewers {
-		if held := len(v.pairs) + len(v.trackers) + len(v.vantages[1:]) + len(v.backlog) + len(v.ghosts) + v.known + v.eventBytes; held > 0 {
+		if held := len(v.allPairs()) + len(v.vantages[1:]) + len(v.backlog) + len(v.ghosts) + v.known + v.eventBytes; held > 0 {
 			s.Errorf("in an empty world %s still holds %d things: %+v", v.member.id, held, v)
 		}
 	}

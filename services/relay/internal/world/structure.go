@@ -49,7 +49,7 @@ func (v *Viewer) pruneBacklog() {
 		v.release(p)
 	}
 	clear(v.backlog[len(kept):])
-	v.backlog = kept
+	v.backlog = trimmed(kept, len(v.backlog))
 }
 
 // sendUrgent sends what no budget holds back: reparents and what the member owns, and then exits.

@@ -107,7 +107,7 @@ func (v *Viewer) update(t *tracker, channels channelSet, move, held bool) {
 
 func (v *Viewer) sendMove(t *tracker) {
 	o := t.object
-	s, fresh := v.share(&o.sharedMove[v.slot], t.poseVersion, t.poseVersion == o.previousPose && len(o.watchers) > 1, 0)
+	s, fresh := v.share(&o.sharedMove[v.slot], t.poseVersion, t.poseVersion == o.previousPose && len(o.watchers.list) > 1, 0)
 	if fresh {
 		s.writer.Move(&wire.Move{
 			Ref: o.Ref, Stamp: o.stamp, Pose: o.pose, Step: o.units.Sub(t.units), Exact: o.inside != nil,
@@ -124,7 +124,7 @@ func (v *Viewer) sendMove(t *tracker) {
 // sendProperties writes a change for each version that the client lacks, oldest first, so that every value has its own tick.
 func (v *Viewer) sendProperties(t *tracker, channels channelSet) {
 	o := t.object
-	s, fresh := v.share(&o.sharedProperties[v.slot], t.propertyVersion, t.propertyVersion == o.previousProperties && len(o.watchers) > 1, channels)
+	s, fresh := v.share(&o.sharedProperties[v.slot], t.propertyVersion, t.propertyVersion == o.previousProperties && len(o.watchers.list) > 1, channels)
 	if fresh {
 		due := v.world.frame.properties[:0]
 		for i := range o.properties {

@@ -8,29 +8,32 @@ import (
 )
 
 // vantage is a viewer's position in one frame.
+// What each look reads of every vantage comes first, to share cache lines.
 type vantage struct {
 	// position is space.Nowhere while the viewer has no viewpoint.
 	position pose.Vec
 	// odometer never understates how far position has travelled.
 	odometer float64
-	// survey is the viewer's when position was found; onPath says that the viewpoint was then below this frame.
+	// Before the odometer reads due, no resting pair can have changed and no probe needs moving.
+	due float64
+	// survey is the viewer's when position was found.
 	survey uint64
+	// object is the one whose frame this is, pair is its pair, and outer is where that is bound. All are nil for the world's frame.
+	object *object
+	outer  *vantage
+	pair   *pair
+	// onPath says that the viewpoint is below this frame.
 	onPath bool
 
-	viewer *Viewer
-	// pair is that of the object whose frame this is; nil for the world's.
-	pair *pair
-	at   int // in Viewer.vantages
-
-	// resting holds the pairs here that are not awake. Nothing about resting[i] can change
-	// before the odometer reads due[i], and no such reading is below soonest.
-	resting []*pair
-	due     []float64
-	soonest float64
+	viewer  *Viewer
+	resting resting
+	at      int // in Viewer.vantages
 
 	// space is the frame itself while the viewer is near enough to look for objects in it, with a probe in each layer.
 	space  *frame
 	probes []*probe
+	// searchDue is the first reading of the odometer at which a probe may need moving.
+	searchDue float64
 
 	// Counts of the pairs that are bound here, of those that need their pose, and of those that the client has here.
 	bound, needed, shown int
@@ -48,8 +51,8 @@ func (v *Viewer) enter(p *pair) *vantage {
 	if p.inside == nil {
 		at := v.world.spare.vantages.get()
 		*at = vantage{
-			viewer: v, pair: p, at: len(v.vantages), position: space.Nowhere, survey: v.survey - 1,
-			resting: at.resting, due: at.due, probes: at.probes,
+			viewer: v, object: p.object, pair: p, outer: p.frame, at: len(v.vantages), position: space.Nowhere, survey: v.survey - 1,
+			resting: at.resting, probes: at.probes,
 		}
 		p.inside, v.vantages = at, append(v.vantages, at)
 		v.locate(at)
@@ -64,7 +67,7 @@ func (v *Viewer) vacate(at *vantage) {
 		return
 	}
 	removeAt(&v.vantages, at.at).at = at.at
-	p.inside, at.pair, at.viewer = nil, nil, nil
+	p.inside, at.viewer, at.object, at.pair, at.outer = nil, nil, nil, nil, nil
 	v.world.spare.vantages.put(at)
 	v.release(p)
 }
@@ -74,15 +77,15 @@ func (v *Viewer) vacate(at *vantage) {
 func (v *Viewer) locateAll() {
 	v.survey++
 	if v.eye == nil {
-		v.vantages[0].moveTo(space.Nowhere, false)
+		v.vantages[0].moveTo(space.Nowhere, v.survey, false)
 	} else {
 		position := v.eye.object.pose.Position
 		at := v.eye.frame
-		for ; at.pair != nil; at = at.pair.frame {
-			at.moveTo(position, true)
-			position = at.pair.object.pose.Apply(position)
+		for ; at.object != nil; at = at.outer {
+			at.moveTo(position, v.survey, true)
+			position = at.object.pose.Apply(position)
 		}
-		at.moveTo(position, true)
+		at.moveTo(position, v.survey, true)
 	}
 	for _, at := range v.vantages {
 		v.locate(at)
@@ -93,17 +96,16 @@ func (v *Viewer) locate(at *vantage) {
 	if at.survey == v.survey {
 		return
 	}
-	outer := at.pair.frame
-	v.locate(outer)
-	if outer.position == space.Nowhere {
-		at.moveTo(space.Nowhere, false)
-	} else {
-		at.moveTo(at.pair.object.pose.Unapply(outer.position), false)
+	v.locate(at.outer)
+	position := at.outer.position
+	if position != space.Nowhere {
+		position = at.object.pose.Unapply(position)
 	}
+	at.moveTo(position, v.survey, false)
 }
 
-func (at *vantage) moveTo(position pose.Vec, onPath bool) {
-	at.survey, at.onPath = at.viewer.survey, onPath
+func (at *vantage) moveTo(position pose.Vec, survey uint64, onPath bool) {
+	at.survey, at.onPath = survey, onPath
 	if position == at.position {
 		return
 	}
@@ -114,24 +116,17 @@ func (at *vantage) moveTo(position pose.Vec, onPath bool) {
 	at.position = position
 }
 
-// enqueueDue queues the resting pairs that the viewer may have come to, or left.
-func (at *vantage) enqueueDue() {
-	odometer, soonest := at.odometer, infinity
-	if odometer <= at.soonest {
-		return
+// patrol queues the pairs that the viewer's travels in this frame may have changed, and makes new ones.
+func (at *vantage) patrol(reshaped bool) {
+	if at.odometer > at.searchDue || reshaped {
+		at.search()
 	}
-	for i, due := range at.due {
-		if due < odometer {
-			at.viewer.enqueue(at.resting[i])
-		} else if due < soonest {
-			soonest = due
-		}
-	}
-	at.soonest = soonest
+	at.due = min(at.searchDue, at.checkResting())
 }
 
 // search makes pairs for the objects that the viewer has come near.
 func (at *vantage) search() {
+	at.searchDue = infinity
 	if at.space == nil || at.position == space.Nowhere {
 		return
 	}
@@ -154,7 +149,9 @@ func (at *vantage) search() {
 			probe.anchor = at.position
 			l.viewers.Put(&probe.place, v, probe.anchor, 0)
 		}
+		at.searchDue = min(at.searchDue, at.odometer+probe.layer.skin-at.position.Dist(probe.anchor))
 	}
+	at.due = min(at.due, at.searchDue)
 }
 
 func (at *vantage) closeProbes() {
@@ -163,17 +160,4 @@ func (at *vantage) closeProbes() {
 		probe.layer = nil
 	}
 	at.probes = at.probes[:0]
-}
-
-// addResting must be followed by an evaluation of the pair, which sets when it is due.
-func (at *vantage) addResting(p *pair) {
-	p.awake, p.at = false, int32(len(at.resting))
-	at.resting, at.due = append(at.resting, p), append(at.due, infinity)
-	p.object.resting++
-}
-
-func (at *vantage) removeResting(p *pair) {
-	removeAt(&at.due, int(p.at))
-	removeAt(&at.resting, int(p.at)).at = p.at
-	p.object.resting--
 }

@@ -35,7 +35,6 @@ type Viewer struct {
 	// next is when a held value, or the rest of what did not fit, is due.
 	next time.Duration
 
-	pairs    map[*object]*pair
 	trackers []tracker
 	// eye is the pair of the viewpoint, if that exists.
 	eye      *pair
@@ -74,14 +73,14 @@ func (w *World) Connect(id string, encoding relayv1.Encoding, bytesPerSecond uin
 	}
 	v := &Viewer{
 		world: w, member: m, at: len(w.viewers), encoding: encoding, unsettled: true, rescan: true, next: never,
-		pairs: map[*object]*pair{}, ghosts: map[uint64]*pair{}, defined: map[uint32]bool{},
+		ghosts: map[uint64]*pair{}, defined: map[uint32]bool{},
 		budget: budget{asked: bytesPerSecond},
 	}
 	if encoding == wire.Compact {
 		v.slot = 1
 	}
 	v.vantages = []*vantage{{viewer: v, position: space.Nowhere, space: &w.root}}
-	m.viewer, w.members[id], w.viewers = v, m, append(w.viewers, v)
+	m.viewer, w.viewers = v, append(w.viewers, v)
 	return v
 }
 
@@ -140,14 +139,13 @@ func (v *Viewer) arrive(o *object) {
 	}
 }
 
-// allPairs lists the pairs in an order that, unlike the map's, is repeatable.
 func (v *Viewer) allPairs() []*pair {
-	all := make([]*pair, 0, len(v.pairs))
+	var all []*pair
 	for i := range v.trackers {
 		all = append(all, v.trackers[i].pair)
 	}
 	for _, at := range v.vantages {
-		all = append(all, at.resting...)
+		all = append(all, at.resting.pairs...)
 	}
 	return all
 }

@@ -1,0 +1,185 @@
+package world
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"runtime"
+	"testing"
+	"time"
+
+	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
+	relayv1 "github.com/stagecrew/stagecrew/gen/stagecrew/relay/v1"
+	"github.com/stagecrew/stagecrew/internal/pose"
+	"github.com/stagecrew/stagecrew/internal/wire"
+)
+
+// load is a world whose players walk, and whose viewers take every frame.
+type load struct {
+	world   *World
+	viewers []*Viewer
+	walkers []walker
+	batch   relayv1.Batch
+	period  time.Duration
+	now     time.Duration
+	buffer  []byte
+	random  *rand.Rand
+	lastID  uint64
+	// planet is the update that makes the planet orbit and spin, if there is one.
+	planet *relayv1.Update
+}
+
+// walker bounces around a box.
+type walker struct {
+	position       *relayv1.Vector
+	centre, extent pose.Vec
+	velocity       pose.Vec
+}
+
+func newLoad(hertz time.Duration, player *contentv1.Channel) *load {
+	l := &load{world: New(Limits{}), period: time.Second / hertz, random: rand.New(rand.NewPCG(1, 1))}
+	player.Distance, player.Properties = new(200.0), []string{"position", "stance"}
+	l.world.SetTypes([]*contentv1.ObjectType{
+		{Name: "player", Channels: []*contentv1.Channel{player}},
+		{Name: "prop", Channels: []*contentv1.Channel{{Distance: new(200.0), Frequency: 30, Properties: []string{"position"}}}},
+		{Name: "planet", Channels: []*contentv1.Channel{{Distance: new(2e9), Frequency: 1, Properties: []string{"position"}}}},
+	})
+	l.world.Adopt()
+	return l
+}
+
+func (l *load) within(extent pose.Vec) pose.Vec {
+	return pose.Vec{X: extent.X * (2*l.random.Float64() - 1), Y: extent.Y * (2*l.random.Float64() - 1), Z: extent.Z * (2*l.random.Float64() - 1)}
+}
+
+func (l *load) add(typeName string, parent uint64, position pose.Vec, yaw float64) uint64 {
+	l.lastID++
+	l.world.Apply(&relayv1.Batch{Operations: []operation{spawnOf(&relayv1.Object{
+		Id: l.lastID, Type: typeName, Parent: parent,
+		Position: wire.VectorProto(position), Rotation: wire.QuaternionProto(pose.FromEulerYXZ(pose.Vec{Y: yaw})),
+	})}}, 0)
+	return l.lastID
+}
+
+func (l *load) addPlayer(parent uint64, centre, extent pose.Vec, encoding relayv1.Encoding, budget uint32) {
+	start, heading := centre.Add(l.within(extent)), l.within(extent)
+	id := l.add("player", parent, start, 0)
+	member, w := fmt.Sprint(id), walker{wire.VectorProto(start), centre, extent, heading.Scale(5 / heading.Len())}
+	l.world.Apply(&relayv1.Batch{Operations: []operation{seeFrom(member, id)}}, 0)
+	l.walkers, l.viewers = append(l.walkers, w), append(l.viewers, l.world.Connect(member, encoding, budget))
+	l.batch.Operations = append(l.batch.Operations, updateOf(&relayv1.Update{Id: id, Position: w.position}))
+}
+
+func (l *load) tick() {
+	l.now += l.period
+	l.batch.Tick, l.batch.TimeMicros = l.batch.Tick+1, l.now.Microseconds()
+	walk := func(x, velocity *float64, centre, extent float64) {
+		if *x += *velocity * l.period.Seconds(); math.Abs(*x-centre) > extent {
+			*velocity = math.Copysign(*velocity, centre-*x)
+		}
+	}
+	for i := range l.walkers {
+		w := &l.walkers[i]
+		walk(&w.position.X, &w.velocity.X, w.centre.X, w.extent.X)
+		walk(&w.position.Y, &w.velocity.Y, w.centre.Y, w.extent.Y)
+		walk(&w.position.Z, &w.velocity.Z, w.centre.Z, w.extent.Z)
+	}
+	if p := l.planet; p != nil {
+		p.Position.Z = 3e4 * l.now.Seconds()
+		p.Rotation.Y, p.Rotation.W = math.Sincos(l.now.Seconds() * 1e-4)
+	}
+	l.world.Apply(&l.batch, l.now)
+	for _, v := range l.viewers {
+		l.buffer = v.AppendFrame(l.buffer[:0], l.now)
+	}
+}
+
+func newCrowd(players int, encoding relayv1.Encoding, budget uint32) *load {
+	l := newLoad(30, &contentv1.Channel{Frequency: 30})
+	for range players {
+		l.addPlayer(0, pose.Vec{}, pose.Vec{X: 28, Y: 28, Z: 28}, encoding, budget)
+	}
+	return l
+}
+
+// withProperties makes every player change a property with every move.
+func (l *load) withProperties() (change func()) {
+	stance := &relayv1.Value_IntValue{}
+	for _, o := range l.batch.Operations {
+		o.GetUpdate().Properties = map[string]*relayv1.Value{"stance": {Kind: stance}}
+	}
+	return func() { stance.IntValue ^= 1 }
+}
+
+func newPlanet(settlements int) *load {
+	l := newLoad(11, &contentv1.Channel{Lod: []*contentv1.LodStep{{Distance: 30, Frequency: 15}, {Distance: 100, Frequency: 5}, {Distance: 200, Frequency: 2}}})
+	planet := l.add("planet", 0, pose.Vec{X: 1e11}, 0)
+	l.planet = &relayv1.Update{Id: planet, Position: vec(1e11, 0, 0), Rotation: new(relayv1.Quaternion)}
+	l.batch.Operations = append(l.batch.Operations, updateOf(l.planet))
+	for i := range settlements {
+		centre, extent := pose.Vec{X: float64(i) * 5e4, Y: 6.362e6}, pose.Vec{X: 500, Z: 500}
+		for range 4400 {
+			l.add("prop", planet, centre.Add(l.within(extent)), 1)
+		}
+		for range 55 {
+			building := l.add("prop", planet, centre.Add(l.within(extent)), l.random.Float64()*6)
+			for range 20 {
+				l.add("prop", building, l.within(pose.Vec{X: 10, Y: 3, Z: 10}), 1)
+			}
+		}
+		for range 90 {
+			l.addPlayer(planet, centre, extent, wire.Compact, 0)
+		}
+	}
+	return l
+}
+
+// measure reports the share of one core that the load takes in real time.
+func (l *load) measure(b *testing.B, beforeTick func()) {
+	for range 30 {
+		beforeTick()
+		l.tick()
+	}
+	var memory runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&memory)
+	before := l.world.Stats()
+	b.ReportAllocs()
+	for b.Loop() {
+		beforeTick()
+		l.tick()
+	}
+	updates := float64(l.world.Stats().Updates - before.Updates)
+	b.ReportMetric(100*b.Elapsed().Seconds()/(float64(b.N)*l.period.Seconds()), "%core")
+	b.ReportMetric(float64(b.Elapsed())/updates, "ns/update")
+	b.ReportMetric(float64(l.world.Stats().Bytes-before.Bytes)/updates, "B/update")
+	b.ReportMetric(float64(memory.HeapAlloc>>20), "MiB")
+}
+
+func BenchmarkCrowd(b *testing.B)       { newCrowd(200, wire.Compact, 0).measure(b, func() {}) }
+func BenchmarkPlainCrowd(b *testing.B)  { newCrowd(200, wire.Plain, 0).measure(b, func() {}) }
+func BenchmarkBudgetCrowd(b *testing.B) { newCrowd(200, wire.Compact, 20_000).measure(b, func() {}) }
+func BenchmarkRoom(b *testing.B)        { newCrowd(10, wire.Compact, 0).measure(b, func() {}) }
+func BenchmarkPlanet(b *testing.B)      { newPlanet(10).measure(b, func() {}) }
+func BenchmarkSettlement(b *testing.B)  { newPlanet(1).measure(b, func() {}) }
+
+func BenchmarkPropertyCrowd(b *testing.B) {
+	l := newCrowd(200, wire.Compact, 0)
+	l.measure(b, l.withProperties())
+}
+
+func TestTheSteadyStateAllocatesNothing(t *testing.T) {
+	for _, encoding := range []relayv1.Encoding{wire.Plain, wire.Compact} {
+		for _, budget := range []uint32{0, 2000} {
+			l := newCrowd(20, encoding, budget)
+			change := l.withProperties()
+			tick := func() { change(); l.tick() }
+			for range 200 {
+				tick()
+			}
+			if n := testing.AllocsPerRun(100, tick); n > 0 || l.world.Stats().Updates < 1000 {
+				t.Errorf("%v, budget %d: %v allocations a tick, and %+v", encoding, budget, n, l.world.Stats())
+			}
+		}
+	}
+}
