@@ -11,11 +11,11 @@ export interface Calls {
   GetPack: { request: catalogv1.GetPackRequest; response: catalogv1.GetPackResponse };
   /** Says what the catalog knows of each of some packs. */
   LookUpPacks: { request: catalogv1.LookUpPacksRequest; response: catalogv1.LookUpPacksResponse };
-  /** Lists packs by name and version. */
+  /** Lists packs, with the versions of each together. Every page shows the moment of the first. */
   ListPacks: { request: catalogv1.ListPacksRequest; response: catalogv1.ListPacksResponse };
   /** Keeps new sessions from using a pack. Running sessions and old clients still resolve it. */
   WithdrawPack: { request: catalogv1.WithdrawPackRequest; response: catalogv1.WithdrawPackResponse };
-  /** Registers a build under its digest. The same components again change nothing. */
+  /** Registers a build under its digest. The same components again change nothing, except that they undo a withdrawal; the build keeps its first name. */
   PublishBuild: { request: catalogv1.PublishBuildRequest; response: catalogv1.PublishBuildResponse };
   /** Gives one build, withdrawn or not. */
   GetBuild: { request: catalogv1.GetBuildRequest; response: catalogv1.GetBuildResponse };
@@ -771,6 +771,7 @@ export namespace resolverv1 {
     game: string;
     install?: contentv1.Install;
     disabledPacks: string[];
+    /** The default and the most is 1,000. */
     pageSize: number;
     pageToken: string;
   }
@@ -818,10 +819,13 @@ export namespace resolverv1 {
   interface PlanSwitchRequest {
     game: string;
     install?: contentv1.Install;
+    /** A tag or a guid. When empty, nothing is running yet. */
     fromExperience: string;
     fromDisabledPacks: string[];
+    /** A tag or a guid. */
     toExperience: string;
     toDisabledPacks: string[];
+    /** Required. */
     netMode: contentv1.NetMode;
   }
   /** What the switch does. */

@@ -44,11 +44,12 @@ type CatalogServiceClient interface {
 	GetPack(ctx context.Context, in *GetPackRequest, opts ...grpc.CallOption) (*GetPackResponse, error)
 	// Says what the catalog knows of each of some packs.
 	LookUpPacks(ctx context.Context, in *LookUpPacksRequest, opts ...grpc.CallOption) (*LookUpPacksResponse, error)
-	// Lists packs by name and version.
+	// Lists packs, with the versions of each together. Every page shows the moment of the first.
 	ListPacks(ctx context.Context, in *ListPacksRequest, opts ...grpc.CallOption) (*ListPacksResponse, error)
 	// Keeps new sessions from using a pack. Running sessions and old clients still resolve it.
 	WithdrawPack(ctx context.Context, in *WithdrawPackRequest, opts ...grpc.CallOption) (*WithdrawPackResponse, error)
-	// Registers a build under its digest. The same components again change nothing.
+	// Registers a build under its digest. The same components again change nothing, except that they undo
+	// a withdrawal; the build keeps its first name.
 	PublishBuild(ctx context.Context, in *PublishBuildRequest, opts ...grpc.CallOption) (*PublishBuildResponse, error)
 	// Gives one build, withdrawn or not.
 	GetBuild(ctx context.Context, in *GetBuildRequest, opts ...grpc.CallOption) (*GetBuildResponse, error)
@@ -181,11 +182,12 @@ type CatalogServiceServer interface {
 	GetPack(context.Context, *GetPackRequest) (*GetPackResponse, error)
 	// Says what the catalog knows of each of some packs.
 	LookUpPacks(context.Context, *LookUpPacksRequest) (*LookUpPacksResponse, error)
-	// Lists packs by name and version.
+	// Lists packs, with the versions of each together. Every page shows the moment of the first.
 	ListPacks(context.Context, *ListPacksRequest) (*ListPacksResponse, error)
 	// Keeps new sessions from using a pack. Running sessions and old clients still resolve it.
 	WithdrawPack(context.Context, *WithdrawPackRequest) (*WithdrawPackResponse, error)
-	// Registers a build under its digest. The same components again change nothing.
+	// Registers a build under its digest. The same components again change nothing, except that they undo
+	// a withdrawal; the build keeps its first name.
 	PublishBuild(context.Context, *PublishBuildRequest) (*PublishBuildResponse, error)
 	// Gives one build, withdrawn or not.
 	GetBuild(context.Context, *GetBuildRequest) (*GetBuildResponse, error)

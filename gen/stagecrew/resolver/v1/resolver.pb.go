@@ -28,8 +28,9 @@ type ListExperiencesRequest struct {
 	Game          string                 `protobuf:"bytes,1,opt,name=game,proto3" json:"game,omitempty"`
 	Install       *v1.Install            `protobuf:"bytes,2,opt,name=install,proto3" json:"install,omitempty"`
 	DisabledPacks []string               `protobuf:"bytes,3,rep,name=disabled_packs,json=disabledPacks,proto3" json:"disabled_packs,omitempty"`
-	PageSize      int32                  `protobuf:"varint,4,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
-	PageToken     string                 `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// The default and the most is 1,000.
+	PageSize      int32  `protobuf:"varint,4,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken     string `protobuf:"bytes,5,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -444,16 +445,19 @@ func (x *ChooseExperienceResponse) GetSource() v1.StartSource {
 
 // Names the two sides of a switch.
 type PlanSwitchRequest struct {
-	state             protoimpl.MessageState `protogen:"open.v1"`
-	Game              string                 `protobuf:"bytes,1,opt,name=game,proto3" json:"game,omitempty"`
-	Install           *v1.Install            `protobuf:"bytes,2,opt,name=install,proto3" json:"install,omitempty"`
-	FromExperience    string                 `protobuf:"bytes,3,opt,name=from_experience,json=fromExperience,proto3" json:"from_experience,omitempty"`
-	FromDisabledPacks []string               `protobuf:"bytes,4,rep,name=from_disabled_packs,json=fromDisabledPacks,proto3" json:"from_disabled_packs,omitempty"`
-	ToExperience      string                 `protobuf:"bytes,5,opt,name=to_experience,json=toExperience,proto3" json:"to_experience,omitempty"`
-	ToDisabledPacks   []string               `protobuf:"bytes,6,rep,name=to_disabled_packs,json=toDisabledPacks,proto3" json:"to_disabled_packs,omitempty"`
-	NetMode           v1.NetMode             `protobuf:"varint,7,opt,name=net_mode,json=netMode,proto3,enum=stagecrew.content.v1.NetMode" json:"net_mode,omitempty"`
-	unknownFields     protoimpl.UnknownFields
-	sizeCache         protoimpl.SizeCache
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Game    string                 `protobuf:"bytes,1,opt,name=game,proto3" json:"game,omitempty"`
+	Install *v1.Install            `protobuf:"bytes,2,opt,name=install,proto3" json:"install,omitempty"`
+	// A tag or a guid. When empty, nothing is running yet.
+	FromExperience    string   `protobuf:"bytes,3,opt,name=from_experience,json=fromExperience,proto3" json:"from_experience,omitempty"`
+	FromDisabledPacks []string `protobuf:"bytes,4,rep,name=from_disabled_packs,json=fromDisabledPacks,proto3" json:"from_disabled_packs,omitempty"`
+	// A tag or a guid.
+	ToExperience    string   `protobuf:"bytes,5,opt,name=to_experience,json=toExperience,proto3" json:"to_experience,omitempty"`
+	ToDisabledPacks []string `protobuf:"bytes,6,rep,name=to_disabled_packs,json=toDisabledPacks,proto3" json:"to_disabled_packs,omitempty"`
+	// Required.
+	NetMode       v1.NetMode `protobuf:"varint,7,opt,name=net_mode,json=netMode,proto3,enum=stagecrew.content.v1.NetMode" json:"net_mode,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PlanSwitchRequest) Reset() {

@@ -106,7 +106,8 @@ func (g Game) read(ctx context.Context, keys ...string) ([]entry, error) {
 	return entries, nil
 }
 
-// write puts messages or texts by key, unless one of the entries has changed since it was read.
+// write stores the messages by key, along with any other puts. It stores nothing, and reports false, if one
+// of the entries has changed since it was read.
 func (g Game) write(ctx context.Context, read []entry, messages map[string]proto.Message, puts ...clientv3.Op) (bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
