@@ -23,9 +23,7 @@ type notYet struct{ error }
 func (h *Hub) await(ctx context.Context, try func() error) error {
 	var deadline <-chan time.Time
 	for {
-		h.mu.Lock()
-		updated := h.updated
-		h.mu.Unlock()
+		updated := *h.updated.Load()
 		err := try()
 		refusal, waiting := errors.AsType[notYet](err)
 		if !waiting {
@@ -45,16 +43,16 @@ func (h *Hub) await(ctx context.Context, try func() error) error {
 }
 
 // admit checks a ticket, finds its session, and calls enter under that session's lock.
-func (h *Hub) admit(c *connection, token string, kind ticket.Kind, enter func(*session, ticket.Claims) error) error {
+func (h *Hub) admit(ctx context.Context, token string, kind ticket.Kind, enter func(*session, ticket.Claims) error) error {
 	var claims ticket.Claims
-	err := h.await(c.ctx, func() (err error) {
+	err := h.await(ctx, func() (err error) {
 		claims, err = h.verify(token, kind)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	return h.await(c.ctx, func() error {
+	return h.await(ctx, func() error {
 		s, err := h.sessionOf(claims)
 		if err != nil {
 			return err

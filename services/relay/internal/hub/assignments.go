@@ -22,11 +22,7 @@ func (h *Hub) Update(update *assignmentv1.FollowResponse) {
 		h.rememberEnd(ticketHolder{uid: release.GetUid()}, reason)
 		h.release(release.GetUid(), reason)
 	}
-
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	close(h.updated)
-	h.updated = make(chan struct{})
+	close(*h.updated.Swap(new(make(chan struct{}))))
 }
 
 // Synced says that the link is up, and that the relay has only these sessions, by uid.

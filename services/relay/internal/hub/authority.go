@@ -19,7 +19,7 @@ const (
 
 // An authority is a game server's stream. It may write only while it is its session's.
 type authority struct {
-	*connection
+	connection
 	session       *session
 	epoch         int64
 	inputsWaiting signal
@@ -32,34 +32,36 @@ type authority struct {
 
 // Publish serves an authority's stream until it ends.
 func (h *Hub) Publish(ctx context.Context, stream Stream) error {
-	return h.serve(ctx, "publish", stream, func(c *connection) error {
-		var opening relayv1.PublishRequest
-		if err := c.receiveOpening(&opening); err != nil {
-			return err
-		}
-		attach := opening.GetAttach()
-		if attach == nil {
-			return apierror.InvalidArgument.New("the first message must be an attach, with the authority's ticket")
-		}
-		if _, known := relayv1.AttachMode_name[int32(attach.GetMode())]; !known {
-			return apierror.InvalidArgument.New("the attach mode %d is unknown: replace or adopt", attach.GetMode())
-		}
-		a := &authority{connection: c, inputsWaiting: newSignal(), reports: make(chan *relayv1.Report, maxWaitingReports)}
-		var greeting []*relayv1.PublishResponse
-		err := h.admit(c, attach.GetTicket(), ticket.Authority, func(s *session, claims ticket.Claims) (err error) {
-			greeting, err = a.attach(s, claims, attach.GetMode())
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		defer a.session.visit(a.detach)
+	a := &authority{inputsWaiting: newSignal(), reports: make(chan *relayv1.Report, maxWaitingReports)}
+	return a.serve(ctx, h, "publish", stream, a.publish)
+}
 
-		a.session.log.Info("an authority attached", "epoch", a.epoch, "mode", attach.GetMode())
-		err = c.run(a.receiveLoop, func() error { return a.sendLoop(greeting) })
-		a.session.log.Info("an authority detached", "epoch", a.epoch, "reason", apierror.Message(err))
+func (a *authority) publish() error {
+	var opening relayv1.PublishRequest
+	if err := a.receiveOpening(&opening); err != nil {
+		return err
+	}
+	attach := opening.GetAttach()
+	if attach == nil {
+		return apierror.InvalidArgument.New("the first message must be an attach, with the authority's ticket")
+	}
+	if _, known := relayv1.AttachMode_name[int32(attach.GetMode())]; !known {
+		return apierror.InvalidArgument.New("the attach mode %d is unknown: replace or adopt", attach.GetMode())
+	}
+	var greeting []*relayv1.PublishResponse
+	err := a.hub.admit(a.ctx, attach.GetTicket(), ticket.Authority, func(s *session, claims ticket.Claims) (err error) {
+		greeting, err = a.attach(s, claims, attach.GetMode())
 		return err
 	})
+	if err != nil {
+		return err
+	}
+	defer a.session.visit(a.detach)
+
+	a.session.log.Info("an authority attached", "epoch", a.epoch, "mode", attach.GetMode())
+	err = a.run(a.receiveLoop, func() error { return a.sendLoop(greeting) })
+	a.session.log.Info("an authority detached", "epoch", a.epoch, "reason", apierror.Message(err))
+	return err
 }
 
 // attach makes a the session's authority, and gives the messages that it must be sent first.

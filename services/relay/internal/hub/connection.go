@@ -52,8 +52,8 @@ type connection struct {
 
 // serve runs a stream's handler, and gives the reason for which the stream ended. Only returning
 // can interrupt Receive, so the handler leaves that to another goroutine.
-func (h *Hub) serve(ctx context.Context, kind string, stream Stream, handler func(*connection) error) error {
-	c := &connection{hub: h, stream: stream, freed: newSignal()}
+func (c *connection) serve(ctx context.Context, h *Hub, kind string, stream Stream, handler func() error) error {
+	c.hub, c.stream, c.freed = h, stream, newSignal()
 	c.ctx, c.end = context.WithCancelCause(ctx)
 	defer c.end(nil)
 
@@ -70,7 +70,7 @@ func (h *Hub) serve(ctx context.Context, kind string, stream Stream, handler fun
 		delete(h.streams, c)
 	}()
 
-	err := handler(c)
+	err := handler()
 	h.metrics.streamsEnded.WithLabelValues(kind, cmp.Or(apierror.Reason(err), "CLOSED")).Inc()
 	if errors.Is(err, errFinished) {
 		return nil

@@ -42,20 +42,20 @@ type Hub struct {
 	verifier atomic.Pointer[ticket.Verifier]
 	// following is true from a link's synced mark until that link breaks.
 	following atomic.Bool
+	// updated is closed and replaced after each update from the session service.
+	updated atomic.Pointer[chan struct{}]
 
 	mu       sync.Mutex
 	sessions map[string]*session // by uid
 	streams  map[*connection]struct{}
 	ends     *simplelru.LRU[ticketHolder, error]
-	// updated is closed and replaced after each update from the session service.
-	updated chan struct{}
-	stopped bool
+	stopped  bool
 }
 
 // New makes a hub with no sessions. The registerer may be nil.
 func New(limits Limits, log hclog.Logger, registerer prometheus.Registerer) *Hub {
 	ends, _ := simplelru.NewLRU[ticketHolder, error](rememberedEnds, nil) // Only a size below 1 fails.
-	return &Hub{
+	h := &Hub{
 		limits:   limits,
 		log:      log,
 		metrics:  newMetrics(registerer),
@@ -63,8 +63,9 @@ func New(limits Limits, log hclog.Logger, registerer prometheus.Registerer) *Hub
 		sessions: map[string]*session{},
 		streams:  map[*connection]struct{}{},
 		ends:     ends,
-		updated:  make(chan struct{}),
 	}
+	h.updated.Store(new(make(chan struct{})))
+	return h
 }
 
 // Run drops stalled streams and keeps the metrics current until ctx ends. Then it ends every stream.

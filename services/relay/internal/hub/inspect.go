@@ -17,7 +17,8 @@ const (
 
 // Inspect sends pictures of a session's world until the stream ends. The caller has checked who asks.
 func (h *Hub) Inspect(ctx context.Context, game string, request *relayv1.InspectRequest, stream Stream) error {
-	return h.serve(ctx, "inspect", stream, func(c *connection) error {
+	c := new(connection)
+	return c.serve(ctx, h, "inspect", stream, func() error {
 		var s *session
 		err := h.await(c.ctx, func() (err error) {
 			s, err = h.sessionNamed(game, request.GetSession())

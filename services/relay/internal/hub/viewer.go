@@ -20,7 +20,7 @@ import (
 // A viewer is a member's stream. At most one frame is ever on its way to it; while that is, changes
 // gather in the world, where the newest value wins.
 type viewer struct {
-	*connection
+	connection
 	session  *session
 	seat     *seat
 	encoding relayv1.Encoding
@@ -33,27 +33,30 @@ type viewer struct {
 
 // View serves a member's stream until it ends.
 func (h *Hub) View(ctx context.Context, stream Stream) error {
-	return h.serve(ctx, "view", stream, func(c *connection) error {
-		var opening relayv1.ViewRequest
-		if err := c.receiveOpening(&opening); err != nil {
-			return err
-		}
-		hello := opening.GetHello()
-		if hello == nil {
-			return apierror.InvalidArgument.New("the first message must be a hello, with the member's ticket")
-		}
-		v := &viewer{connection: c, encoding: wire.Negotiate(hello.GetEncodings()), budget: hello.GetBytesPerSecond()}
-		if err := h.admit(c, hello.GetTicket(), ticket.Member, v.enter); err != nil {
-			return err
-		}
-		defer v.session.visit(func() { v.leave(nil) })
+	v := new(viewer)
+	return v.serve(ctx, h, "view", stream, v.play)
+}
 
-		err := c.run(v.receiveLoop, v.catchUpLoop)
-		if TooSlow.Is(err) || apierror.LimitExceeded.Is(err) {
-			v.session.log.Warn("dropped a member's stream", "member", names.Printable(v.seat.member), "reason", err)
-		}
+func (v *viewer) play() error {
+	var opening relayv1.ViewRequest
+	if err := v.receiveOpening(&opening); err != nil {
 		return err
-	})
+	}
+	hello := opening.GetHello()
+	if hello == nil {
+		return apierror.InvalidArgument.New("the first message must be a hello, with the member's ticket")
+	}
+	v.encoding, v.budget = wire.Negotiate(hello.GetEncodings()), hello.GetBytesPerSecond()
+	if err := v.hub.admit(v.ctx, hello.GetTicket(), ticket.Member, v.enter); err != nil {
+		return err
+	}
+	defer v.session.visit(func() { v.leave(nil) })
+
+	err := v.run(v.receiveLoop, v.catchUpLoop)
+	if TooSlow.Is(err) || apierror.LimitExceeded.Is(err) {
+		v.session.log.Warn("dropped a member's stream", "member", names.Printable(v.seat.member), "reason", err)
+	}
+	return err
 }
 
 func (v *viewer) enter(s *session, claims ticket.Claims) error {

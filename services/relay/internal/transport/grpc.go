@@ -5,6 +5,7 @@ package transport
 import (
 	"context"
 
+	middleware "github.com/grpc-ecosystem/go-grpc-middleware/v2"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/encoding"
 	"google.golang.org/grpc/mem"
@@ -57,16 +58,30 @@ func serveGRPC(stream grpc.ServerStream, serve func(context.Context, hub.Stream)
 	if err := grpc.SetSendCompressor(stream.Context(), encoding.Identity); err != nil {
 		return err
 	}
-	return serve(stream.Context(), &grpcStream{stream: stream})
+	return serve(stream.Context(), &grpcStream{stream: unwrap(stream)})
+}
+
+// unwrap takes off the layers that only pass messages on. With a thousand clients, each layer costs
+// every frame a cache miss.
+func unwrap(stream grpc.ServerStream) grpc.ServerStream {
+	for {
+		switch layer := stream.(type) {
+		case *grpc.GenericServerStream[relayv1.ViewRequest, relayv1.ViewResponse]:
+			stream = layer.ServerStream
+		case *middleware.WrappedServerStream:
+			stream = layer.ServerStream
+		default:
+			return stream
+		}
+	}
 }
 
 // A grpcStream posts without a goroutine of its own. SendMsg blocks only while earlier messages wait to
-// be written, and the stream knows when none does: it lends gRPC its one buffer, as a pool would, and
+// be written, and the stream knows when none does: it poses as the pool of each buffer, to which
 // gRPC gives that back once it has written it.
 type grpcStream struct {
 	stream   grpc.ServerStream
 	sender   hub.Sender
-	posted   []byte
 	received chassis.Raw
 }
 
@@ -81,22 +96,16 @@ func (s *grpcStream) Receive(maxBytes int) ([]byte, error) {
 	return s.received, nil
 }
 
-// leastLentBytes is over the size up to which gRPC gives no buffer back.
-const leastLentBytes = 2 << 10
-
 func (s *grpcStream) Post(message []byte, sender hub.Sender) {
-	if cap(s.posted) == 0 {
-		s.posted = make([]byte, 0, leastLentBytes)
-	}
-	s.sender, s.posted = sender, append(s.posted, message...)
-	if err := s.stream.SendMsg(mem.BufferSlice{mem.NewBuffer(&s.posted, s)}); err != nil {
+	s.sender = sender
+	if err := s.stream.SendMsg(mem.BufferSlice{mem.NewBuffer(copyToPost(message), s)}); err != nil {
 		sender.Failed(err)
 	}
 }
 
-// Put is how gRPC gives the buffer back.
-func (s *grpcStream) Put(*[]byte) {
-	s.posted = recycle(s.posted)
+// Put is how gRPC gives a buffer back.
+func (s *grpcStream) Put(buffer *[]byte) {
+	releasePosted(buffer)
 	s.sender.Sent()
 }
 

@@ -1,13 +1,34 @@
 package transport
 
-import "github.com/stagecrew/stagecrew/internal/apierror"
+import (
+	"sync"
 
-// A stream keeps a buffer of up to smallBytes, and one of up to largeBytes while its messages need it.
-const smallBytes, largeBytes = 8 << 10, 256 << 10
+	"github.com/stagecrew/stagecrew/internal/apierror"
+)
 
-// recycle empties a buffer for the next message, unless a snapshot's would then be kept for a whole match.
+// Buffers start at leastBytes, which is over the size up to which gRPC gives none back. One that has
+// grown past keptBytes is not used again.
+const leastBytes, keptBytes = 2 << 10, 256 << 10
+
+// outgoing holds the buffers of posted messages. Sharing them keeps them in the processor's cache, and
+// leaves a quiet stream with none.
+var outgoing = sync.Pool{New: func() any { return new(make([]byte, 0, leastBytes)) }}
+
+func copyToPost(message []byte) *[]byte {
+	buffer := outgoing.Get().(*[]byte)
+	*buffer = append((*buffer)[:0], message...)
+	return buffer
+}
+
+func releasePosted(buffer *[]byte) {
+	if cap(*buffer) <= keptBytes {
+		outgoing.Put(buffer)
+	}
+}
+
+// recycle empties a stream's buffer for the next message that it receives.
 func recycle(buffer []byte) []byte {
-	if cap(buffer) > min(max(smallBytes, 4*len(buffer)), largeBytes) {
+	if cap(buffer) > keptBytes {
 		return nil
 	}
 	return buffer[:0]

@@ -67,7 +67,7 @@ func (w *WebSockets) handler(serve func(context.Context, hub.Stream) error, requ
 		ctx, cancel := context.WithCancelCause(context.WithoutCancel(upgrade.Context()))
 		defer cancel(nil)
 		go func() { cancel(ping(ctx, conn)) }()
-		s := &socket{conn: conn, toWrite: make(chan hub.Sender, 1), request: proto.Clone(request), response: proto.Clone(response)}
+		s := &socket{conn: conn, toWrite: make(chan posted, 1), request: proto.Clone(request), response: proto.Clone(response)}
 		go s.writeLoop()
 		err = serve(ctx, s)
 		close(s.toWrite)
@@ -111,9 +111,7 @@ type socket struct {
 	// format is set by the first Receive, which is before any Post.
 	format   websocket.MessageType
 	received []byte
-	// posted belongs to writeLoop from when its sender is put in toWrite until that is told.
-	posted  []byte
-	toWrite chan hub.Sender
+	toWrite  chan posted
 	// JSON passes through these, on its way to and from the hub's bytes.
 	request, response proto.Message
 }
@@ -145,19 +143,23 @@ func (s *socket) Receive(maxBytes int) ([]byte, error) {
 	return proto.Marshal(s.request)
 }
 
+type posted struct {
+	message *[]byte
+	sender  hub.Sender
+}
+
 func (s *socket) Post(message []byte, sender hub.Sender) {
-	s.posted = append(s.posted, message...)
-	s.toWrite <- sender
+	s.toWrite <- posted{copyToPost(message), sender}
 }
 
 func (s *socket) writeLoop() {
-	for sender := range s.toWrite {
-		if err := s.write(s.posted); err != nil {
-			sender.Failed(err)
+	for next := range s.toWrite {
+		if err := s.write(*next.message); err != nil {
+			next.sender.Failed(err)
 			return
 		}
-		s.posted = recycle(s.posted)
-		sender.Sent()
+		releasePosted(next.message)
+		next.sender.Sent()
 	}
 }
 
