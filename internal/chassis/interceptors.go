@@ -29,7 +29,7 @@ func (s *Server) interceptors() []grpc.ServerOption {
 	metrics := grpcprom.NewServerMetrics(grpcprom.WithServerHandlingTimeHistogram())
 	s.opts.Registry.MustRegister(metrics)
 	unary := []grpc.UnaryServerInterceptor{metrics.UnaryServerInterceptor()}
-	stream := []grpc.StreamServerInterceptor{metrics.StreamServerInterceptor()}
+	stream := []grpc.StreamServerInterceptor{wholeCallsOnly(metrics.StreamServerInterceptor())}
 
 	// The call log costs more than a small call does, even when its lines are dropped.
 	if s.opts.Logger.IsDebug() {
@@ -47,6 +47,13 @@ func (s *Server) interceptors() []grpc.ServerOption {
 			s.finishUnary, recovery.UnaryServerInterceptor(onPanic), grpcauth.UnaryServerInterceptor(s.authenticate))...),
 		grpc.ChainStreamInterceptor(append(stream,
 			s.finishStream, recovery.StreamServerInterceptor(onPanic), grpcauth.StreamServerInterceptor(s.authenticate))...),
+	}
+}
+
+// wholeCallsOnly keeps an interceptor from seeing each message of a stream, which a relay can't afford.
+func wholeCallsOnly(intercept grpc.StreamServerInterceptor) grpc.StreamServerInterceptor {
+	return func(service any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
+		return intercept(service, stream, info, func(any, grpc.ServerStream) error { return handler(service, stream) })
 	}
 }
 
