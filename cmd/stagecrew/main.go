@@ -10,6 +10,7 @@ import (
 
 	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/cli"
 	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/cluster"
+	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/dev"
 	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/key"
 	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/offline"
 	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/webconsole"
@@ -20,7 +21,7 @@ func main() {
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
 
 	root := cli.NewRoot(os.Args[0])
-	cli.Add(root, cli.Running, key.Command())
+	cli.Add(root, cli.Running, dev.Command(), key.Command())
 	cli.Add(root, cli.Offline, offline.Commands()...)
 	cli.Add(root, cli.Cluster, cluster.Commands()...)
 	cli.Add(root, cli.Cluster, webconsole.Command())
