@@ -133,8 +133,12 @@ func (c *Cluster) Close() {
 }
 
 // Publish stores every pack and build in some files or folders of fsys, or of the machine if fsys
-// is nil. If any file is invalid it stores nothing. What the catalog already holds is left as it is.
+// is nil. With no paths it reads all of fsys. If any file is invalid it stores nothing.
+// What the catalog already holds is left as it is.
 func (c *Cluster) Publish(ctx context.Context, fsys fs.FS, paths ...string) error {
+	if fsys != nil && len(paths) == 0 {
+		paths = []string{"."}
+	}
 	files := packfile.Reader{FS: fsys}.Read(paths...)
 	problems := []error{files.Err()}
 	for _, pack := range files.Packs {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	relayv1 "github.com/stagecrew/stagecrew/gen/stagecrew/relay/v1"
@@ -49,11 +50,11 @@ func (p *presence) keepRelay(internal bool, run func(context.Context, relayStrea
 		var wasUp bool
 		p.setStatus(func(s *Status) { wasUp, s.RelayDown = !s.RelayDown && !p.leaving, true })
 		if time.Since(began) > longestPause {
-			pause = backoff{}
+			pause, lastSaid = backoff{}, ""
 		}
 		// A relay hears of an assignment a moment after we do, which is nothing to warn of.
-		if (wasUp || pause.last == longestPause) && err.Error() != lastSaid {
-			p.log.Warn("the relay cannot be reached; retrying", "relay", assignment.GetName(), "error", err)
+		if (wasUp || pause.last == longestPause) && err.Error() != lastSaid && !isOrderly(err) {
+			p.log.Warn("the relay's stream has failed; retrying", "relay", assignment.GetName(), "error", err)
 			lastSaid = err.Error()
 		}
 		p.afterRelayError(err)
@@ -93,6 +94,11 @@ func (p *presence) awaitMove(ctx context.Context, from *sessionv1.RelayAssignmen
 	return p.await(ctx, func() bool {
 		return p.relay.GetGeneration() != from.GetGeneration() || p.relay.GetPublicAddress() != from.GetPublicAddress()
 	})
+}
+
+// isOrderly reports whether a stream ended because of something that the watch tells of.
+func isOrderly(err error) bool {
+	return errors.Is(err, errRelayMoved) || slices.Contains([]string{reasonSessionMoved, reasonSessionEnded, reasonSeatGone}, Reason(err))
 }
 
 // afterRelayError leaves an ending or a lost seat to the watch, which knows why it happened.

@@ -47,11 +47,15 @@ func (p *presence) settled(revision int64) func(error) {
 func (p *presence) keepReporting() {
 	var pause backoff
 	for p.await(p.life, func() bool { return p.unreported != nil }) == nil {
-		if p.flushReport(p.life) == nil {
+		err := p.flushReport(p.life)
+		if err == nil {
 			pause = backoff{}
-		} else if !pause.wait(p.life) {
-			return
+			continue
 		}
+		if pause.last == 0 && p.Err() == nil {
+			p.log.Warn("a report could not be made; retrying", "error", err)
+		}
+		pause.wait(p.life)
 	}
 }
 

@@ -115,7 +115,7 @@ func (b *backoff) next() time.Duration {
 
 // jitter returns between half of d and d, so that a fleet doesn't come back in step.
 func jitter(d time.Duration) time.Duration {
-	return d - rand.N(d/2+1) //nolint:gosec // Timing needs no secrecy.
+	return d - rand.N(d/2+1)
 }
 
 func sleep(ctx context.Context, d time.Duration) bool {

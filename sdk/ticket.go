@@ -38,7 +38,7 @@ func (p *presence) keepTicket() {
 		if left <= 0 {
 			left = unknownTicketLife
 		}
-		if !sleep(p.life, jitter(min(left/2, longestRenewalPause))) {
+		if !sleep(p.life, jitter(min(left/2, longestRenewalPause)+firstPause)) {
 			return
 		}
 		for pause := (backoff{}); p.renew(p.life) != nil; {
