@@ -83,7 +83,9 @@ func (r *sessionReport) write(out *cli.Printer) {
 	writeInstall(out, r.install)
 	writeDecision(out, s.GetDecision())
 	r.writeMembers(out)
-	writeMismatches(out, "Recent mismatches", r.mismatches, len(r.mismatches))
+	writeMismatches(out, "Recent mismatches", r.mismatches, len(r.mismatches), func(m *sessionv1.Mismatch) string {
+		return m.GetMember() + ", " + age(m.GetTime()) + " ago"
+	})
 }
 
 func writeInstall(out *cli.Printer, install *contentv1.Install) {
@@ -146,7 +148,7 @@ func (r *sessionReport) writeMembers(out *cli.Printer) {
 }
 
 // writeMismatches shows the first of total mismatches, each with everything that differs.
-func writeMismatches(out *cli.Printer, heading string, mismatches []*sessionv1.Mismatch, total int) {
+func writeMismatches(out *cli.Printer, heading string, mismatches []*sessionv1.Mismatch, total int, label func(*sessionv1.Mismatch) string) {
 	if total == 0 {
 		return
 	}
@@ -154,11 +156,7 @@ func writeMismatches(out *cli.Printer, heading string, mismatches []*sessionv1.M
 	out.Linef("%s:", heading)
 	mismatches = mismatches[:min(len(mismatches), mismatchesShown)]
 	for _, m := range mismatches {
-		when := ""
-		if m.GetTime() != nil {
-			when = ", " + age(m.GetTime()) + " ago"
-		}
-		out.Linef("  %s%s: %s", m.GetMember(), when, m.GetVerdict().GetMessage())
+		out.Linef("  %s: %s", label(m), m.GetVerdict().GetMessage())
 		var differences cli.Table
 		for _, d := range m.GetVerdict().GetDifferences() {
 			differences.Add(cli.Words(d.GetKind()), cli.Cell(d.GetName()), "server "+cli.Cell(d.GetServer()), "client "+cli.Cell(d.GetClient()))

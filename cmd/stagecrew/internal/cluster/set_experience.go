@@ -80,5 +80,5 @@ func writeSwitch(out *cli.Printer, reply *sessionv1.SetExperienceResponse, dryRu
 	if count == 0 {
 		out.Linef("Every member can follow.")
 	}
-	writeMismatches(out, cli.Count(count, "member")+" can't follow", reply.GetMismatches(), count)
+	writeMismatches(out, cli.Count(count, "member")+" can't follow", reply.GetMismatches(), count, (*sessionv1.Mismatch).GetMember)
 }
