@@ -60,6 +60,11 @@ func TestAnEndedSessionSaysWhy(t *testing.T) {
 		ann.endsWith("SESSION_ENDED", "the red team won")
 		game.endsWith("SESSION_ENDED")
 		r.hello(transport, r.sign(member("bob"))).endsWith("SESSION_ENDED")
+
+		// As after etcd is restored from a snapshot.
+		r.cutOff()
+		r.comeBack(wholeSession("match"))
+		r.view(transport, member("bob"))
 	})
 }
 

@@ -1,6 +1,8 @@
 package hub
 
 import (
+	"cmp"
+
 	assignmentv1 "github.com/stagecrew/stagecrew/internal/gen/stagecrew/assignment/v1"
 	"github.com/stagecrew/stagecrew/internal/ticket"
 )
@@ -15,11 +17,13 @@ func (h *Hub) Update(update *assignmentv1.FollowResponse) {
 	}
 	for _, release := range update.GetReleases() {
 		if release.GetMoved() {
-			h.release(release.GetUid(), SessionMoved.New("%s", because("the session has moved to another relay", release.GetReason())))
+			h.release(release.GetUid(), SessionMoved.New("%s", cmp.Or(release.GetReason(), "the session has moved to another relay")))
 			continue
 		}
-		reason := SessionEnded.New("%s", because("the session has ended", release.GetReason()))
-		h.rememberEnd(ticketHolder{uid: release.GetUid()}, reason)
+		reason := SessionEnded.New("%s", cmp.Or(release.GetReason(), "the session has ended"))
+		h.mu.Lock()
+		h.ends.Add(ticketHolder{uid: release.GetUid()}, reason)
+		h.mu.Unlock()
 		h.release(release.GetUid(), reason)
 	}
 	close(*h.updated.Swap(new(make(chan struct{}))))
@@ -70,13 +74,18 @@ func (h *Hub) assign(assignment *assignmentv1.Assignment) {
 	}
 	var vacated map[ticketHolder]error
 	s.visit(func() { vacated = s.assign(assignment) })
-	for holder, reason := range vacated {
-		h.rememberEnd(holder, reason)
-	}
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.sessions[s.uid] = s
+	for holder, reason := range vacated {
+		h.ends.Add(holder, reason)
+	}
+	// What has ended can come back, when etcd is restored from a snapshot.
+	h.ends.Remove(ticketHolder{uid: s.uid})
+	for _, given := range assignment.GetSeats() {
+		h.ends.Remove(ticketHolder{s.uid, given.GetMember(), given.GetSerial()})
+	}
 }
 
 func (h *Hub) release(uid string, reason error) {
@@ -88,10 +97,4 @@ func (h *Hub) release(uid string, reason error) {
 		s.log.Info("released a session", "reason", reason)
 		s.release(reason)
 	}
-}
-
-func (h *Hub) rememberEnd(holder ticketHolder, reason error) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.ends.Add(holder, reason)
 }

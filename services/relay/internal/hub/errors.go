@@ -35,11 +35,3 @@ func Malformed(due proto.Message, cause error) error {
 func superseded(epoch, by int64) error {
 	return apierror.Superseded.New("epoch %d was superseded by %d: another server holds the session, so stop", epoch, by)
 }
-
-// because adds a reason that the session service gave, if it gave one.
-func because(what, reason string) string {
-	if reason == "" {
-		return what
-	}
-	return what + ": " + reason
-}

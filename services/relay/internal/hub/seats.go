@@ -1,6 +1,8 @@
 package hub
 
 import (
+	"cmp"
+
 	"golang.org/x/time/rate"
 
 	"github.com/stagecrew/stagecrew/internal/apierror"
@@ -39,7 +41,7 @@ func (s *session) updateSeats(a *assignmentv1.Assignment) map[ticketHolder]error
 	for _, given := range a.GetSeats() {
 		member := given.GetMember()
 		listed[member] = true
-		if old := s.seats[member]; old != nil && old.serial < given.GetSerial() {
+		if old := s.seats[member]; old != nil && old.serial != given.GetSerial() {
 			// The world keeps the member: the authority may have spoken of the new seat already.
 			vacate(old, "the same player has joined anew")
 		}
@@ -97,5 +99,5 @@ func (s *session) seatOf(claims ticket.Claims) (*seat, error) {
 }
 
 func seatGone(reason string) error {
-	return SeatGone.New("%s", because("the member no longer has this seat", reason))
+	return SeatGone.New("%s", cmp.Or(reason, "the member no longer has this seat"))
 }

@@ -26,8 +26,8 @@ type session struct {
 
 	// mu guards what follows. Take it with do or visit.
 	mu sync.Mutex
-	// generation, epoch and revision never fall. The epoch is the highest in any assignment or ticket.
-	generation, epoch, revision int64
+	// epoch and revision never fall. The epoch is the highest in any assignment or ticket.
+	epoch, revision int64
 	// awaited is the highest revision that a batch has waited for in vain. None waits for it again.
 	awaited int64
 	types   []*contentv1.ObjectType
@@ -115,10 +115,6 @@ func (s *session) release(reason error) {
 
 // assign applies an assignment, and gives the seats that it took away.
 func (s *session) assign(a *assignmentv1.Assignment) map[ticketHolder]error {
-	if a.GetGeneration() < s.generation {
-		return nil
-	}
-	s.generation = a.GetGeneration()
 	s.obey(a.GetEpoch())
 	// Seats go first, so that a member who cannot follow a switch sees nothing of it.
 	vacated := s.updateSeats(a)
