@@ -5,25 +5,6 @@
 export const ORIGIN = Object.freeze({ x: 0, y: 0, z: 0 });
 export const NO_ROTATION = Object.freeze({ x: 0, y: 0, z: 0, w: 1 });
 
-const ROTATION_UNITS = 32768;
-
-/**
- * Restores a quaternion from the three numbers of the compact encoding.
- * @param {number[]} packed
- * @returns {wire.Quaternion}
- */
-export function unpackRotation([first, second, third]) {
-  const parts = [first >> 2, second, third].map((part) => part / ROTATION_UNITS);
-  const largest = Math.sqrt(
-    Math.max(
-      0,
-      parts.reduce((rest, part) => rest - part * part, 1),
-    ),
-  );
-  const [x, y, z, w] = parts.toSpliced(first & 3, 0, largest);
-  return { x, y, z, w };
-}
-
 /**
  * Converts a pose from a parent's frame to the frame that the parent is in.
  * @param {Pose} parent

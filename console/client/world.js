@@ -1,9 +1,11 @@
-// A client's copy of the world, built from frames in the compact encoding. docs/wire-format.md is its specification.
+// A client's copy of the world, built from the relay's frames. docs/wire-format.md is its specification.
 
 /** @import { wire } from "./types.gen.js" */
+/** @import { PlainChange } from "./compact.js" */
 /** @import { Pose } from "./pose.js" */
 
-import { compose, NO_ROTATION, ORIGIN, unpackRotation } from "./pose.js";
+import { CompactReader } from "./compact.js";
+import { compose, NO_ROTATION, ORIGIN } from "./pose.js";
 import { plainValue } from "./values.js";
 
 /**
@@ -19,10 +21,6 @@ import { plainValue } from "./values.js";
  * @property {string[]} forgotten the properties whose channel the player has left
  * @property {{name: string, value: unknown}} [event]
  */
-
-/** @typedef {{object: WorldObject, type: wire.CompactType, units: number[]}} Entry */
-
-const [STEPS, ROTATION, EXACT_ROTATION, AGES] = [1, 2, 4, 8];
 
 /** @type {Record<wire.ChangeKind, Change["kind"]>} */
 const KINDS = {
@@ -81,29 +79,22 @@ export class World {
   /** Whether the snapshot is complete. */
   synced = false;
 
-  /** @type {Map<number, Entry>} by handle */
-  #entries = new Map();
+  #compact = new CompactReader();
   /** @type {Map<WorldObject, number>} how many children each parent has */
   #children = new Map();
-  /** @type {Map<number, wire.CompactType>} */
-  #types = new Map();
 
   /**
-   * Applies a frame, calling `visit` after each change. After an error the world is out of step until the next snapshot.
+   * Applies a frame in either encoding, calling `visit` after each change.
+   * After an error the world is out of step until the next snapshot.
    * @param {wire.Frame} frame
    * @param {(change: Change) => void} [visit]
    */
   apply(frame, visit = () => {}) {
-    if (frame.changes.length) throw new RangeError("the frame is in the plain encoding");
     [this.tick, this.timeMicros] = [frame.tick, frame.timeMicros];
     if (frame.snapshot) this.#forgetAll(visit);
     this.lastInput = frame.lastInput ?? this.lastInput;
     this.viewpoint = frame.viewpoint ?? this.viewpoint;
-    if (frame.compact) {
-      for (const type of frame.compact.types) this.#types.set(type.id, type);
-      this.#applyMoves(frame.compact, visit);
-      for (const change of frame.compact.changes) visit(this.#applyChange(change));
-    }
+    for (const change of frame.compact ? this.#compact.expand(frame) : frame.changes) visit(this.#applyChange(change));
     this.synced ||= frame.synced;
   }
 
@@ -112,151 +103,86 @@ export class World {
    * @param {(change: Change) => void} visit
    */
   #forgetAll(visit) {
-    [this.synced, this.viewpoint] = [false, 0n];
-    for (const first of this.objects.values()) {
-      /** @type {WorldObject | undefined} */
-      let object = first;
-      for (; object && !this.#children.has(object); object = object.parent) {
-        this.#remove(object);
-        visit(this.#begin("leave", object));
+    [this.synced, this.viewpoint, this.#compact] = [false, 0n, new CompactReader()];
+    const { tick, timeMicros } = this;
+    for (const id of BigUint64Array.from(this.objects.keys()).sort()) {
+      for (let object = this.objects.get(id); object && !this.#children.has(object); object = object.parent) {
+        visit(this.#applyChange({ kind: "CHANGE_KIND_LEAVE", id: object.id, tick, timeMicros }));
       }
     }
-    this.#entries.clear();
-    this.#types.clear();
   }
 
-  /**
-   * @param {wire.CompactChanges} compact
-   * @param {(change: Change) => void} visit
-   */
-  #applyMoves(compact, visit) {
-    const [steps, ages] = [new Column(compact.steps), new Column(compact.ages)];
-    const [rotations, exactRotations] = [new Column(compact.rotations), new Column(compact.exactRotations)];
-    for (const move of compact.moves) {
-      const entry = this.#entry(Number(move >> 4n));
-      const [{ object }, flags] = [entry, Number(move & 15n)];
-      if (!object.hasPose) throw new RangeError(`object ${object.id} moves, but has no pose`);
-      if (flags & STEPS)
-        place(
-          entry,
-          steps.take(3).map((step, axis) => entry.units[axis] + Number(step)),
-        );
-      if (flags & ROTATION) object.rotation = unpackRotation(rotations.take(3));
-      if (flags & EXACT_ROTATION) object.rotation = quaternion(exactRotations.take(4));
-      visit(markMoved(object, this.#begin("update", object, flags & AGES ? ages.take(2) : undefined)));
-    }
-    for (const column of [steps, ages, rotations, exactRotations]) column.end();
-  }
-
-  /** @param {wire.CompactChange} wired */
+  /** @param {PlainChange} wired */
   #applyChange(wired) {
+    const { id, tick, timeMicros } = wired;
     const kind = KINDS[wired.kind];
     if (!kind) throw new RangeError(`unknown kind of change ${wired.kind}`);
-    const ages = [wired.tickAge, wired.timeAge];
-    if (kind === "event") {
-      const object = wired.handle ? this.#entry(wired.handle).object : undefined;
-      return { ...this.#begin(kind, object, ages), event: { name: wired.event, value: plainValue(wired.eventValue) } };
+    if (kind === "enter") {
+      if (!id || this.objects.has(id)) throw new RangeError(`object ${id} cannot enter: the id is zero or taken`);
+      this.objects.set(id, new WorldObject(id, wired.type ?? ""));
     }
-    const entry = kind === "enter" ? this.#enter(wired) : this.#entry(wired.handle);
-    const change = this.#begin(kind, entry.object, ages);
-    if (kind === "leave" || kind === "delete") {
-      this.#remove(entry.object);
-      this.#entries.delete(wired.handle);
+    const object = this.objects.get(id);
+    /** @type {Change} */
+    const change = { kind, object, tick, timeMicros, moved: false, reparented: false, set: [], forgotten: [] };
+    if (kind === "event" && (object || !id)) {
+      change.event = { name: wired.event ?? "", value: plainValue(wired.eventValue) };
+    } else if (!object) {
+      throw new RangeError(`object ${id} has not entered`);
+    } else if (kind === "leave" || kind === "delete") {
+      this.#detach(object); // it keeps its last state, for the visitor
+      this.objects.delete(id);
     } else {
-      this.#update(entry, wired, change);
+      this.#update(object, wired, change);
     }
     return change;
   }
 
   /**
-   * @param {Change["kind"]} kind
-   * @param {WorldObject | undefined} object
-   * @param {bigint[]} [ages]
-   * @returns {Change}
-   */
-  #begin(kind, object, [tickAge, timeAge] = [0n, 0n]) {
-    const [tick, timeMicros] = [BigInt.asUintN(64, this.tick - tickAge), BigInt.asIntN(64, this.timeMicros - timeAge)];
-    return { kind, object, tick, timeMicros, moved: false, reparented: false, set: [], forgotten: [] };
-  }
-
-  /** @param {number} handle */
-  #entry(handle) {
-    const entry = this.#entries.get(handle);
-    if (!entry) throw new RangeError(`handle ${handle} has not entered`);
-    return entry;
-  }
-
-  /** @param {wire.CompactChange} wired */
-  #enter({ handle, id, type: typeId }) {
-    const type = this.#types.get(typeId);
-    if (!type) throw new RangeError(`type ${typeId} has not been defined`);
-    if (!handle || !id || this.#entries.has(handle) || this.objects.has(id)) {
-      throw new RangeError(`object ${id} cannot enter: its id or handle is zero or taken`);
-    }
-    const entry = { object: new WorldObject(id, type.name), type, units: [0, 0, 0] };
-    this.#entries.set(handle, entry);
-    this.objects.set(id, entry.object);
-    return entry;
-  }
-
-  /**
-   * The object keeps its last state, for the visitor.
    * @param {WorldObject} object
-   */
-  #remove(object) {
-    if (this.#children.has(object)) throw new RangeError(`object ${object.id} goes before its children`);
-    this.#countChild(object.parent, -1);
-    this.objects.delete(object.id);
-  }
-
-  /**
-   * @param {Entry} entry
-   * @param {wire.CompactChange} wired
+   * @param {PlainChange} wired
    * @param {Change} change
    */
-  #update(entry, wired, change) {
-    const { object, type } = entry;
-    if (wired.parent !== undefined) {
-      this.#attach(entry, wired);
-      markMoved(object, change).reparented = wired.reparented;
+  #update(object, { parent, position, rotation, reparented, forgetPose, properties, forgetProperties, owned }, change) {
+    if (parent !== undefined) {
+      this.#attach(object, parent);
+      change.reparented = reparented ?? false;
     }
-    if (wired.forgetPose) {
-      if (this.#children.has(object)) throw new RangeError(`object ${object.id} loses its pose before its children`);
-      this.#countChild(object.parent, -1);
+    if (parent !== undefined || position || rotation) {
+      if (!object.hasPose) throw new RangeError(`object ${object.id} moves, but has no pose`);
+      [object.position, object.rotation] = [position ?? object.position, rotation ?? object.rotation];
+      [object.tick, object.timeMicros, change.moved] = [change.tick, change.timeMicros, true];
+    }
+    if (forgetPose) {
+      this.#detach(object);
       Object.assign(object, { hasPose: false, parent: undefined, position: ORIGIN, rotation: NO_ROTATION });
     }
-    const nameOf = (/** @type {number} */ index) => {
-      if (index >= type.properties.length) throw new RangeError(`type ${type.name} has no property ${index}`);
-      return type.properties[index];
-    };
-    for (const { index, value } of wired.properties) {
-      object.properties.set(nameOf(index), plainValue(value));
-      change.set.push(nameOf(index));
+    for (const [name, value] of Object.entries(properties ?? {})) {
+      object.properties.set(name, plainValue(value));
+      change.set.push(name);
     }
-    change.forgotten = wired.forgetProperties.map(nameOf).filter((name) => object.properties.delete(name));
-    object.owned = wired.owned ?? object.owned;
+    change.forgotten = forgetProperties?.filter((name) => object.properties.delete(name)) ?? [];
+    object.owned = owned ?? object.owned;
   }
 
   /**
-   * @param {Entry} entry
-   * @param {wire.CompactChange} wired
+   * @param {WorldObject} object
+   * @param {bigint} parentId
    */
-  #attach(entry, { parent: handle, position, rotation, exactRotation }) {
-    const { object } = entry;
-    if (position.length !== 3 || ![0, 3].includes(rotation.length) || ![0, 4].includes(exactRotation.length)) {
-      throw new RangeError(`the pose of object ${object.id} has the wrong count of numbers`);
-    }
-    const parent = handle ? this.#entry(handle).object : undefined;
-    if (parent && !parent.hasPose) throw new RangeError(`the pose of object ${object.id}'s parent is unknown`);
+  #attach(object, parentId) {
+    const parent = this.objects.get(parentId);
+    if (parentId && !parent?.hasPose) throw new RangeError(`the pose of object ${object.id}'s parent is unknown`);
     for (let ancestor = parent; ancestor; ancestor = ancestor.parent) {
       if (ancestor === object) throw new RangeError(`object ${object.id} would be its own ancestor`);
     }
     this.#countChild(object.parent, -1);
     this.#countChild(parent, 1);
-    Object.assign(object, { hasPose: true, parent, rotation: NO_ROTATION });
-    place(entry, position.map(Number));
-    if (exactRotation.length) object.rotation = quaternion(exactRotation);
-    else if (rotation.length) object.rotation = unpackRotation(rotation);
+    Object.assign(object, { hasPose: true, parent, position: ORIGIN, rotation: NO_ROTATION });
+  }
+
+  /** @param {WorldObject} object */
+  #detach(object) {
+    if (this.#children.has(object)) throw new RangeError(`object ${object.id} goes before its children`);
+    this.#countChild(object.parent, -1);
   }
 
   /**
@@ -268,51 +194,5 @@ export class World {
     const count = (this.#children.get(parent) ?? 0) + difference;
     if (count) this.#children.set(parent, count);
     else this.#children.delete(parent);
-  }
-}
-
-/**
- * Units stay whole numbers below 2^53, so adding steps to them never drifts.
- * @param {Entry} entry
- * @param {number[]} units
- */
-function place(entry, units) {
-  const [x, y, z] = units.map((count) => count * entry.type.precision);
-  [entry.units, entry.object.position] = [units, { x, y, z }];
-}
-
-/**
- * @param {WorldObject} object
- * @param {Change} change
- */
-function markMoved(object, change) {
-  [object.tick, object.timeMicros, change.moved] = [change.tick, change.timeMicros, true];
-  return change;
-}
-
-const quaternion = (/** @type {number[]} */ [x, y, z, w]) => ({ x, y, z, w });
-
-/**
- * One of the packed lists from which moves take their numbers.
- * @template T
- */
-class Column {
-  #numbers;
-  #at = 0;
-
-  /** @param {T[]} numbers */
-  constructor(numbers) {
-    this.#numbers = numbers;
-  }
-
-  /** @param {number} count */
-  take(count) {
-    this.#at += count;
-    if (this.#at > this.#numbers.length) this.end();
-    return this.#numbers.slice(this.#at - count, this.#at);
-  }
-
-  end() {
-    if (this.#at !== this.#numbers.length) throw new RangeError("the columns do not match the moves");
   }
 }

@@ -79,8 +79,8 @@ export class Chart {
   show(picture, focus) {
     if (!this.#picture?.objects.length) this.plane = widestPlane(picture.objects);
     if (focus.frame !== this.#focus.frame) this.#camera = undefined;
-    const eyes = focus.member !== this.#focus.member && picture.viewers.find(({ member }) => member === focus.member);
-    const chosen = focus.object !== this.#focus.object ? focus.object : eyes && eyes.viewpoint;
+    const newViewer = picture.viewers.find(({ member }) => member === focus.member && member !== this.#focus.member);
+    const chosen = focus.object !== this.#focus.object ? focus.object : newViewer?.viewpoint;
     [this.#picture, this.#focus] = [picture, focus];
     this.#reveal(picture.objects.find(({ id }) => id === chosen));
     this.#draw();

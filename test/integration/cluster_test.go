@@ -1,0 +1,47 @@
+// Package integration_test reaches a real `stagecrew dev` the way that engines and people do:
+// with curl, C++, JavaScript and a browser.
+package integration_test
+
+import (
+	"encoding/json"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/stagecrew/stagecrew/internal/testenv"
+)
+
+// installStagecrew puts this checkout's command first on PATH.
+func installStagecrew(t *testing.T) {
+	t.Helper()
+	t.Setenv("PATH", testenv.Build(t, "./cmd/stagecrew")+string(os.PathListSeparator)+os.Getenv("PATH"))
+	// `go test` cannot see what child processes read, and would keep a cached result after the sources changed.
+	for _, dir := range []string{"cmd", "console", "examples", "gen", "internal", "proto", "sdk", "services"} {
+		must(t, filepath.WalkDir(filepath.Join(testenv.Root(t), dir), func(_ string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.Name() == "node_modules" {
+				return fs.SkipDir
+			}
+			return err
+		}))
+	}
+}
+
+// startDev gives the addresses of an empty cluster.
+func startDev(t *testing.T) (grpcAddress, httpURL string) {
+	t.Helper()
+	installStagecrew(t)
+	dev := testenv.Start(t, exec.CommandContext(t.Context(), "stagecrew", "dev", "-o", "json",
+		"--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", "--data-dir", t.TempDir()))
+	var ready struct{ Addr, HTTP string }
+	must(t, json.Unmarshal([]byte(dev.AwaitLine(`"ready"`)), &ready))
+	return ready.Addr, "http://" + ready.HTTP
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
