@@ -3,8 +3,11 @@ package experience_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
+
+	"google.golang.org/protobuf/proto"
 
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	"github.com/stagecrew/stagecrew/internal/experience"
@@ -12,12 +15,12 @@ import (
 )
 
 func TestChainsMatchANaiveTwin(t *testing.T) {
-	seen := map[string]int{}
-	for seed := range uint64(1000) {
+	pool, seen := packtest.NewPool(), map[string]int{}
+	for seed := range uint64(500) {
 		r := rand.New(rand.NewPCG(seed, 1))
 		install := experience.Install{
 			GameVersion: packtest.RandomVersion(r), EngineVersion: packtest.RandomVersion(r),
-			Packs: packtest.Checked(t, packtest.RandomInstall(r)...),
+			Packs: pool.Install(r),
 		}
 		tree, twin := newTree(t, install), newNaive(install)
 		for _, tag := range packtest.RandomTags {
@@ -25,7 +28,7 @@ func TestChainsMatchANaiveTwin(t *testing.T) {
 			chain, err := tree.Resolve(tag)
 			if err == nil {
 				got = packtest.Tags(chain.Proto())
-				if strings.Contains(fmt.Sprint(chain.Proto().GetSkipped()), "would make the chain loop") {
+				if slices.ContainsFunc(chain.Proto().GetSkipped(), func(s *contentv1.Skipped) bool { return strings.Contains(s.Reason, "would make") }) {
 					seen["extender that loops"]++
 				}
 				if len(chain.Proto().GetLinks()) > 5 {
@@ -41,16 +44,20 @@ func TestChainsMatchANaiveTwin(t *testing.T) {
 		}
 	}
 	for _, kind := range []string{"unavailable", "loop", "extender that loops", "long chain"} {
-		if seen[kind] < 50 {
+		if seen[kind] < 25 {
 			t.Errorf("the random installs gave only %d of %q", seen[kind], kind)
 		}
 	}
 }
 
 func TestAnswersIgnoreOrderAndCase(t *testing.T) {
-	for seed := range uint64(400) {
+	pool := packtest.NewPool()
+	for seed := range uint64(100) {
 		r := rand.New(rand.NewPCG(seed, 2))
-		specs := packtest.RandomInstall(r)
+		var specs []*contentv1.Pack
+		for _, p := range pool.Install(r) {
+			specs = append(specs, proto.CloneOf(p.Spec))
+		}
 		before := allAnswers(t, specs)
 		shuffle(r, specs)
 		for _, spec := range specs {

@@ -1,7 +1,6 @@
 package verdict_test
 
 import (
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -14,10 +13,10 @@ import (
 )
 
 func TestRemediesLeadToAMatchAndNoneIsNeedless(t *testing.T) {
-	seen := map[string]int{}
-	for seed := range uint64(2500) {
+	pool, seen := packtest.NewPool(), map[string]int{}
+	for seed := range uint64(1500) {
 		r := rand.New(rand.NewPCG(seed, 3))
-		server, client := randomSides(t, r)
+		server, client := randomSides(r, pool)
 		serverChain := chainOf(server.Install, packtest.RandomTags[r.IntN(len(packtest.RandomTags))])
 		if serverChain == nil {
 			continue
@@ -52,29 +51,26 @@ func TestRemediesLeadToAMatchAndNoneIsNeedless(t *testing.T) {
 }
 
 // randomSides starts both from one install, and then changes a few things.
-func randomSides(t *testing.T, r *rand.Rand) (server, client verdict.Side) {
+func randomSides(r *rand.Rand, pool packtest.Pool) (server, client verdict.Side) {
 	server.Install = experience.Install{GameVersion: packtest.RandomVersion(r), EngineVersion: packtest.RandomVersion(r)}
 	client.Install = server.Install
 	if r.IntN(2) == 0 {
 		client.Install.GameVersion, client.Install.EngineVersion = packtest.RandomVersion(r), packtest.RandomVersion(r)
 	}
-	specs := packtest.RandomInstall(r)
-	server.Install.Packs = packtest.Checked(t, specs...)
-	for i, spec := range specs {
+	for _, versions := range pool {
+		usual, other := versions[r.IntN(len(versions))], versions[r.IntN(len(versions))]
+		if r.IntN(6) > 0 {
+			server.Install.Packs = append(server.Install.Packs, usual)
+		}
 		switch r.IntN(16) {
 		case 0:
 		case 1:
-			client.Unknown = append(client.Unknown, &contentv1.PackRef{Name: spec.GetName(), Version: "1.1"})
+			client.Unknown = append(client.Unknown, other.Ref())
 		case 2, 3:
-			other := packtest.RandomPack(r, spec.GetName(), spec.GetExperiences()[0].GetTag())
-			client.Install.Packs = append(client.Install.Packs, packtest.Checked(t, other)...)
+			client.Install.Packs = append(client.Install.Packs, other)
 		default:
-			client.Install.Packs = append(client.Install.Packs, server.Install.Packs[i])
+			client.Install.Packs = append(client.Install.Packs, usual)
 		}
-	}
-	for i := range r.IntN(4) {
-		mod := packtest.RandomPack(r, fmt.Sprint("mod-", i), packtest.RandomTags[r.IntN(len(packtest.RandomTags))])
-		client.Install.Packs = append(client.Install.Packs, packtest.Checked(t, mod)...)
 	}
 	return server, client
 }

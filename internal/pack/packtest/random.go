@@ -13,20 +13,36 @@ import (
 // order by bytes differs from their order without case.
 var RandomTags = []string{"Base", "m", "C", "x.V", "X.p", "a", "Z", "e", "K", "d", "Q", "b_"}
 
-// RandomInstall makes the specs of a base pack and of others, with every kind of trouble that packs can
-// have between them: absent parents, loops, rival listings, repeated tags and guids, version ranges.
-func RandomInstall(r *rand.Rand) []*contentv1.Pack {
-	specs := []*contentv1.Pack{RandomPack(r, "base", "Base")}
-	for i, tag := range RandomTags[1:] {
-		if r.IntN(8) > 0 {
-			specs = append(specs, RandomPack(r, fmt.Sprint("pack-", i), tag))
+// A Pool holds random versions of a base pack and of others, one pack for each of RandomTags. Between them
+// they have every kind of trouble: absent parents, loops, rival listings, repeated tags and guids, version
+// ranges. Drawing from a pool is far quicker than checking new packs for every install.
+type Pool [][]*pack.Pack
+
+// NewPool makes the same pool every time.
+func NewPool() Pool {
+	const versions = 40
+	r, pool := rand.New(rand.NewPCG(0, 0)), make(Pool, len(RandomTags))
+	for i, tag := range RandomTags {
+		for range versions {
+			pool[i] = append(pool[i], randomPack(r, fmt.Sprint("pack-", i), tag))
 		}
 	}
-	return specs
+	return pool
 }
 
-// RandomPack makes a valid pack with the tag, and now and then with one more that may be another pack's.
-func RandomPack(r *rand.Rand, name, tag string) *contentv1.Pack {
+// Install draws a version of the base pack, and of most others.
+func (p Pool) Install(r *rand.Rand) []*pack.Pack {
+	var packs []*pack.Pack
+	for i, versions := range p {
+		if i == 0 || r.IntN(8) > 0 {
+			packs = append(packs, oneOf(r, versions))
+		}
+	}
+	return packs
+}
+
+// randomPack makes a pack with the tag, and now and then with one more that may be another pack's.
+func randomPack(r *rand.Rand, name, tag string) *pack.Pack {
 	for {
 		spec := &contentv1.Pack{Name: name, Version: fmt.Sprint("1.", r.IntN(4))}
 		spec.Experiences = append(spec.Experiences, randomExperience(r, tag))
@@ -37,7 +53,7 @@ func RandomPack(r *rand.Rand, name, tag string) *contentv1.Pack {
 			spec.Tier = contentv1.Tier_TIER_DLC
 		}
 		if p, _ := pack.Check(spec); p != nil {
-			return spec
+			return p
 		}
 	}
 }
