@@ -6,6 +6,7 @@ import (
 	"context"
 	"net"
 	"os"
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -14,7 +15,14 @@ import (
 	"github.com/stagecrew/stagecrew/services/relay"
 )
 
+// gcPercent is half of Go's default. Worlds are large and the relay makes little garbage, so collecting
+// sooner saves much memory for little time.
+const gcPercent = 50
+
 func main() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	app := chassis.NewApp("relay", "Carries each session's world from its authority to its members, and their inputs back.")
 	var cfg relay.Config
 	sessionAddr := app.Flags.String("session-addr", "", "the address of the session service")

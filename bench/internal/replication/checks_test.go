@@ -1,0 +1,99 @@
+package replication
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"google.golang.org/protobuf/proto"
+
+	relayv1 "github.com/stagecrew/stagecrew/gen/stagecrew/relay/v1"
+	"github.com/stagecrew/stagecrew/internal/wire"
+)
+
+// entries are what a player should be sent: all that lies within reach, and its ancestors.
+func entries(s *session, p *player, reach float64) []*relayv1.Change {
+	wanted := map[*object]bool{}
+	for _, o := range s.objects {
+		for a := o; a != nil && distance(p, o) <= reach; a = a.parent {
+			wanted[a] = true
+		}
+	}
+	var changes []*relayv1.Change
+	for _, o := range s.objects {
+		if wanted[o] {
+			changes = append(changes, &relayv1.Change{
+				Kind: relayv1.ChangeKind_CHANGE_KIND_ENTER, Id: o.id, Type: o.kind.GetName(), Parent: new(o.parentID()),
+				Position: wire.VectorProto(o.pose.Position), Rotation: wire.QuaternionProto(o.pose.Rotation), Properties: o.properties,
+			})
+		}
+	}
+	return changes
+}
+
+func TestOnlyTheRightViewConverges(t *testing.T) {
+	s := newPlanet(1, 0).sessions[0]
+	p := s.players[0]
+	nudged := entries(s, p, radius)
+	nudged[len(nudged)-1].Position.X += 0.002
+	invented := &relayv1.Change{Kind: relayv1.ChangeKind_CHANGE_KIND_ENTER, Id: math.MaxUint32}
+
+	for _, c := range []struct {
+		changes   []*relayv1.Change
+		complaint string
+	}{
+		{entries(s, p, radius), ""},
+		{entries(s, p, radius*hysteresis), ""},
+		{entries(s, p, radius*0.9), "lacks"},
+		{entries(s, p, radius*1.2), "holds object"},
+		{nudged, "has object"},
+		{append(entries(s, p, radius), invented), "don't exist"},
+	} {
+		mirror := wire.NewMirror()
+		if err := mirror.Apply(&relayv1.Frame{Changes: c.changes}, nil); err != nil {
+			t.Fatal(err)
+		}
+		if err := s.checkView(p, mirror); (err == nil) != (c.complaint == "") || err != nil && !strings.Contains(err.Error(), c.complaint) {
+			t.Errorf("got %v, want %q", err, c.complaint)
+		}
+	}
+}
+
+func TestClientsCountWithoutDecoding(t *testing.T) {
+	compact := &relayv1.CompactChanges{Moves: []uint64{1, 200, 1 << 30}, Steps: []int64{1, 2, 3}, Changes: []*relayv1.CompactChange{{}, {}}}
+	frame := &relayv1.Frame{TimeMicros: 7, Synced: true, Compact: compact}
+	message, err := proto.Marshal(&relayv1.ViewResponse{Kind: &relayv1.ViewResponse_Frame{Frame: frame}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var c client
+	for range 2 {
+		if err := c.take(message); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got := c.restartTally(); got.frames != 2 || got.moves != 6 || got.changes != 4 || len(got.delaysMicros) != 1 || !c.isSynced() {
+		t.Errorf("counted %+v", got)
+	}
+}
+
+func TestTheCrowdKeepsItsShape(t *testing.T) {
+	crowd := newCrowd()
+	s := crowd.sessions[0]
+	for tick := range uint64(600) {
+		before := s.players[0].pose.Position
+		s.step(tick, crowd.interval)
+		if speed := s.players[0].pose.Position.Dist(before) / crowd.interval.Seconds(); math.Abs(speed-walkingSpeed) > 1e-6 {
+			t.Fatalf("a player moves at %v m/s", speed)
+		}
+	}
+	for _, p := range s.players {
+		if slices.ContainsFunc(s.objects, func(o *object) bool { return distance(p, o) > 100 }) {
+			t.Fatalf("player %d is over 100 m from another", p.id)
+		}
+	}
+	if got := crowd.updatesPerSecond(); math.Abs(got-1.2e6) > 1 {
+		t.Errorf("the crowd is due %v updates a second", got)
+	}
+}
