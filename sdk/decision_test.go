@@ -142,7 +142,15 @@ func TestAFailedSwitchIsRolledBackEverywhere(t *testing.T) {
 
 func TestAMissedDeadlineCancelsLoading(t *testing.T) {
 	r := newRig(t)
-	s := r.host(install(t), sdk.SessionConfig{LoadingTimeout: 3 * time.Second})
+	m := newMachine(t, install(t))
+	s := server{must(r.cluster.Create(patient(t), m.Runner, sdk.SessionConfig{Name: "match", LoadingTimeout: time.Second}))(t), m}
+	testenv.Eventually(t, "the menu, which on a busy machine may miss the deadline too", func() bool {
+		phase := s.Session().GetDecision().GetPhase()
+		if phase == failed {
+			check(t, m.SetExperience(patient(t), "Menu"))
+		}
+		return phase == ready
+	})
 	s.machine.stall("+cars")
 	check(t, s.machine.SetExperience(patient(t), "Race"))
 	if _, err := s.machine.Wait(patient(t)); err == nil || !strings.Contains(err.Error(), "Race failed to load") {

@@ -63,7 +63,13 @@ func TestAMatchOutlivesTheControlPlane(t *testing.T) {
 	r := newRig(t, func(c *session.Config) { c.TicketLifetime = life })
 	r.startRelay("a")
 	w := r.populated()
-	s, p, view := r.match(sdk.SessionConfig{World: w, Lease: life, HostTicket: must(r.cluster.IssueHostTicket(patient(t), "match", "host"))(t)})
+	s := server{machine: newMachine(t, install(t))}
+	testenv.Eventually(t, "a session made before its host ticket expires", func() bool {
+		hostTicket := must(r.cluster.IssueHostTicket(patient(t), "match", "host"))(t)
+		s.Authority, _ = r.cluster.Create(patient(t), s.machine.Runner, sdk.SessionConfig{Name: "match", World: w, Lease: life, HostTicket: hostTicket})
+		return s.Authority != nil
+	})
+	p, view := r.view(s, w)
 	epoch := s.Session().GetAuthority().GetEpoch()
 	step := func() {
 		w.Set(1, "label", int64(w.Tick()))

@@ -84,12 +84,17 @@ func (r *rig) populated() *sdk.World {
 // match starts a session with a relay, and has ada join it and sync.
 func (r *rig) match(config sdk.SessionConfig) (server, player, *screen) {
 	s := r.host(install(r.t), config)
+	p, view := r.view(s, config.World)
+	return s, p, view
+}
+
+func (r *rig) view(s server, w *sdk.World) (player, *screen) {
 	testenv.Eventually(r.t, "the relay", func() bool { return !s.Status().RelayDown })
 	view := newScreen(false)
 	p := r.join("ada", install(r.t), view.Mirror)
-	view.until(r.t, "the world", func() bool { return view.Synced() && view.matches(config.World) })
+	view.until(r.t, "the world", func() bool { return view.Synced() && view.matches(w) })
 	view.seen = nil
-	return s, p, view
+	return p, view
 }
 
 func TestAnObjectsLifeAsAClientSeesIt(t *testing.T) {

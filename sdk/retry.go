@@ -18,6 +18,8 @@ const (
 	attemptTimeout = 5 * time.Second
 	firstPause     = 25 * time.Millisecond
 	longestPause   = 2 * time.Second
+	// maxMends is how often in a row a call is refused, mended and sent again.
+	maxMends = 3
 )
 
 // caller is an identity under which calls are made.
@@ -43,7 +45,7 @@ func call[Request, Response any](ctx context.Context, as caller, m method[Reques
 	var (
 		pause   backoff
 		trouble error
-		mended  bool
+		mends   int
 	)
 	for {
 		response, err := attempt(ctx, as, attemptTimeout, m, request)
@@ -51,13 +53,12 @@ func call[Request, Response any](ctx context.Context, as caller, m method[Reques
 		case err == nil:
 			return response, nil
 		case !isPassing(err):
-			if mended || as.refused == nil || !as.refused(ctx, err) {
+			if mends++; mends > maxMends || as.refused == nil || !as.refused(ctx, err) {
 				return response, err
 			}
-			mended = true
 			continue
 		case ctx.Err() == nil:
-			trouble, mended = err, false
+			trouble, mends = err, 0
 		}
 		if pause.wait(ctx) {
 			continue
