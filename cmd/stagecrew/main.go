@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/cli"
 	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/cluster"
@@ -18,7 +19,8 @@ import (
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+	// A second signal ends the process at once, unless it is the echo that timeout(1) sends to the whole group.
+	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
 
 	root := cli.NewRoot(os.Args[0])
 	cli.Add(root, cli.Running, dev.Command(), key.Command())

@@ -74,7 +74,7 @@ func TestWithoutAWarningKubectlReadsAScalarAlike(t *testing.T) {
 	}
 	for _, scalar := range scalars {
 		for _, place := range []string{"fields: {%s: a}", "fields: {a: %s}", "displayName: %s"} {
-			document := clean + "      " + fmt.Sprintf(place, scalar) + "\n"
+			document := header + "spec: {name: a, version: v1, experiences: [{tag: A, guid: " + arena.GetGuid() + ", " + fmt.Sprintf(place, scalar) + "}]}"
 			contents := folder("p.yaml", document)
 			if len(contents.Errors)+len(contents.Warnings) > 0 {
 				continue

@@ -15,6 +15,8 @@ import (
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 )
 
+func TestMain(m *testing.M) { clitest.Main(m) }
+
 func program(run func(*cobra.Command) error) clitest.Program {
 	return func() []*cobra.Command {
 		cmd := &cobra.Command{Use: "try", Args: cli.Args(), RunE: func(cmd *cobra.Command, _ []string) error { return run(cmd) }}

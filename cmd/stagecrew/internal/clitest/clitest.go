@@ -19,6 +19,16 @@ import (
 
 var update = flag.Bool("update", false, "rewrite transcripts with what the commands print now")
 
+// Main runs a package's tests without the STAGECREW_ variables of whoever started them.
+func Main(m *testing.M) {
+	for _, entry := range os.Environ() {
+		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "STAGECREW_") {
+			_ = os.Unsetenv(name)
+		}
+	}
+	m.Run()
+}
+
 // Program makes a fresh set of commands for each run.
 type Program func() []*cobra.Command
 

@@ -26,6 +26,8 @@ var stagecrew = clitest.Program(cluster.Commands)
 // fixtures holds the files that the offline commands are tested on too.
 var fixtures = filepath.Join("..", "offline", "testdata")
 
+func TestMain(m *testing.M) { clitest.Main(m) }
+
 func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
