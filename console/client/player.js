@@ -36,6 +36,8 @@ const JOIN_TIMEOUT_MS = 30_000;
 const [SOONEST_RENEWAL_MS, LATEST_RENEWAL_MS] = [5000, 120_000];
 /** Besides temporary errors, these are cured by connecting again. */
 const RECONNECT_REASONS = new Set(["INTERNAL", "TOO_SLOW", "TICKET_EXPIRED"]);
+const GONE_REASONS = new Set(["SEAT_GONE", "SESSION_ENDED", "NOT_A_MEMBER", "SESSION_NOT_FOUND"]);
+const EXPLANATION_WAIT_MS = 5000;
 
 export class Player {
   world = new World();
@@ -83,7 +85,8 @@ export class Player {
     this.#options = options;
     const { signal } = this.#life;
     this.closed = new Promise((resolve) => signal.addEventListener("abort", () => resolve(signal.reason ?? undefined)));
-    for (const task of [this.#watch(), this.#stream(), this.#keepTicket()]) this.#supervise(task);
+    this.#watch().catch((error) => this.#life.abort(error));
+    for (const task of [this.#stream(), this.#keepTicket()]) task.catch((error) => this.#fail(error));
   }
 
   /** The current token. A page can keep it, to take the seat up again after a reload. */
@@ -119,9 +122,15 @@ export class Player {
     this.#life.abort(null);
   }
 
-  /** @param {Promise<unknown>} task */
-  #supervise(task) {
-    task.catch((error) => this.#life.abort(error));
+  /**
+   * Others may learn first that the seat is gone, but only the watch learns why, so it gets a moment to say.
+   * @param {unknown} error
+   */
+  async #fail(error) {
+    if (error instanceof StagecrewError && GONE_REASONS.has(error.reason)) {
+      await sleep(EXPLANATION_WAIT_MS, this.#life.signal).catch(() => {});
+    }
+    this.#life.abort(error);
   }
 
   /**
@@ -185,7 +194,7 @@ export class Player {
     this.#loading = this.#loading
       .then(() => this.#load(decision, signal))
       .catch((error) => {
-        if (!signal.aborted && error?.reason !== "DECISION_REPLACED") this.#life.abort(error);
+        if (!signal.aborted) this.#fail(error);
       });
   }
 
@@ -194,11 +203,12 @@ export class Player {
    * @param {AbortSignal} signal
    */
   async #load(decision, signal) {
-    const report = (/** @type {sessionv1.Phase} */ phase, failure = "") =>
-      this.#persist(
-        () => this.#api.call("ReportMember", { revision: decision.revision, phase, failure }, signal),
-        signal,
-      );
+    const report = async (/** @type {sessionv1.Phase} */ phase, failure = "") => {
+      const request = { revision: decision.revision, phase, failure };
+      // A report that is refused, as by a full store, is no cause to stop playing.
+      await this.#persist(() => this.#api.call("ReportMember", request, signal), signal).catch(() => {});
+      signal.throwIfAborted();
+    };
     const { revision, plan } = await this.#persist(() => this.#api.call("GetPlan", {}, signal), signal);
     if (revision !== decision.revision || !plan) return; // the watch is about to bring the newer one
     await report("PHASE_LOADING");

@@ -18,6 +18,9 @@ const INTERVAL_MS = 200;
  * @typedef {{member: string, object: string, frame: string}} Focus
  */
 
+/** @type {Focus} */
+const UNFOCUSED = { member: "", object: "0", frame: "0" };
+
 /**
  * Starts following the session's world, and gives the function that draws it.
  * @param {View} view
@@ -26,8 +29,7 @@ const INTERVAL_MS = 200;
  * @param {() => void} redraw
  */
 export function watchMap({ api, game, signal }, name, currentSession, redraw) {
-  /** @type {Focus} */
-  let focus = { member: "", object: "0", frame: "0" };
+  let focus = UNFOCUSED;
   /** @type {relayv1.InspectResponse | undefined} */
   let picture;
   /** The focus that the picture answers, which lags the chosen one by a round trip. */
@@ -66,8 +68,8 @@ export function watchMap({ api, game, signal }, name, currentSession, redraw) {
           continue;
         }
         error = cause;
-        // The chosen frame may have been deleted.
-        if (cause instanceof StagecrewError && !cause.temporary) focus = { ...focus, frame: "0" };
+        // The choice may be what was refused, and the controls to undo it are out of sight.
+        if (cause instanceof StagecrewError && !cause.temporary) focus = UNFOCUSED;
         redraw();
       }
       await backoff.wait(AbortSignal.any([signal, call.signal])).catch(() => {}); // a new choice cuts the wait short

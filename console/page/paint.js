@@ -57,31 +57,33 @@ export function paint(pen, scene) {
     if (distance !== undefined) label(pen, scene, metres(distance), (from[0] + to[0]) / 2, (from[1] + to[1]) / 2);
   }
 
-  for (const object of picture.objects) {
+  const sizeOf = (/** @type {relayv1.InspectedObject} */ object) =>
+    object.childCount ? 8 : viewpoints.has(object.id) ? 6 : 4;
+  // The largest go first, so that a rider shows on its parent.
+  for (const object of picture.objects.toSorted((a, b) => sizeOf(b) - sizeOf(a))) {
     const isSent = !focus.member || object.known;
     const colour = colours.get(object.type) ?? ink;
-    const radius = viewpoints.has(object.id) || object.childCount ? 6 : 4;
     Object.assign(pen, {
       fillStyle: isSent ? colour : paper,
       strokeStyle: isSent ? paper : colour,
       lineWidth: 1.25,
-      globalAlpha: isSent ? 1 : 0.6,
+      globalAlpha: 1,
     });
-    circle(pen, place(object), radius);
+    circle(pen, place(object), sizeOf(object));
     pen.fill();
     pen.stroke();
   }
   Object.assign(pen, { strokeStyle: ink, lineWidth: 2, globalAlpha: 1 });
   for (const object of [eyes, picked]) {
     if (!object) continue;
-    circle(pen, place(object), 10);
+    circle(pen, place(object), sizeOf(object) + 5);
     pen.stroke();
   }
   for (const { member, viewpoint } of picture.viewers) {
     const object = byId.get(viewpoint);
     if (!object || (picture.viewers.length > MAX_NAMES && object !== eyes)) continue;
     const [x, y] = place(object);
-    label(pen, scene, member.length > 24 ? `${member.slice(0, 23)}…` : member, x, y - 15);
+    label(pen, scene, member.length > 24 ? `${member.slice(0, 23)}…` : member, x, y - 17);
   }
 }
 
@@ -121,7 +123,7 @@ function rings(pen, scene, object, colour) {
     pen.globalAlpha = 0.8;
     pen.stroke();
     const zones = channels.filter((channel) => channel.distance === distance).map((channel) => channel.zone);
-    const labelY = y + radius < scene.height - 12 ? y + radius : y - radius;
+    const labelY = y - radius > 12 ? y - radius : y + radius;
     if (radius > 24) label(pen, scene, `zone ${zones.join(", ")} · ${metres(distance)}`, x, labelY + 4);
   }
 }

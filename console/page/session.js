@@ -200,7 +200,8 @@ function mismatchList(mismatches) {
           chain("Server's chain", verdict.serverChain, verdict.clientChain),
           chain("Player's chain", verdict.clientChain, verdict.serverChain),
         ),
-      verdict.remedies.map((remedy) => h("p.note.accent", {}, remedy.message)),
+      // The message already gives a lone remedy.
+      verdict.remedies.length > 1 && verdict.remedies.map((remedy) => h("p.note.accent", {}, remedy.message)),
     );
   });
   return card("Recent mismatches", muted(mismatches.length), h("div.scroll", { tabindex: 0 }, articles));

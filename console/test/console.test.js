@@ -128,7 +128,7 @@ test("a session shows its members beside its mismatches", async (t) => {
   await screenshot(page, "sessions");
   await page.getByRole("link", { name: "demo", exact: true }).click();
   await page.getByRole("row", { name: "ada Ready" }).waitFor();
-  await shows(page, "Recent mismatches", /Install .*nightfall/);
+  await shows(page, "Recent mismatches", /install nightfall/i);
   await shows(page, "Recent mismatches", "Vehicle");
   await screenshot(page, "session");
 });
@@ -137,9 +137,15 @@ test("the map says why a player doesn't see an object, through `stagecrew consol
   const remote = await start("console", "--addr", dev.grpc, "--http", "127.0.0.1:0");
   t.after(() => remote.stop());
   const { objects } = await demoWorld();
+  // A crate reaches 100 m. This one is on the ground, and stays beyond that however bo strolls.
+  const [moon, bo] = [objects.find(({ type }) => type === "planet"), objects.find(({ owner }) => owner === "bo")];
   const crate = objects.find(
-    (object) =>
-      object.type === "crate" && !object.known && object.parent !== objects.find(({ type }) => type === "vehicle")?.id,
+    ({ type, parent, position }) =>
+      type === "crate" &&
+      parent === moon?.id &&
+      position &&
+      bo?.position &&
+      Math.hypot(position.x - bo.position.x, position.z - bo.position.z) > 150,
   );
   assert.ok(crate);
   for (const { url } of [remote, dev]) {
@@ -228,6 +234,25 @@ test("names from packs and players stay text", async (t) => {
   await shows(page, "Who sees what", `owner ${markup}`);
   await staysText("Who sees what");
   await screenshot(page, "markup");
+});
+
+test("the client plays in a browser too", async (t) => {
+  const page = await open(t, dev.url);
+  const { install } = await api.call("GetSession", { session: "demo" });
+  const { invitation } = await api.call("Invite", { session: "demo", member: "zed" });
+  const types = await page.evaluate(
+    async ({ url, install, invitation }) => {
+      /** @type {typeof import("../client/index.js")} */
+      const { Player } = await import(`${url}/console/client/index.js`);
+      const player = await Player.join({ url, install: install ?? {}, invitation });
+      const { world } = player;
+      while (!world.synced || !world.objects.has(world.viewpoint)) await new Promise(requestAnimationFrame);
+      await player.leave();
+      return [...world.objects.values()].map((object) => object.type);
+    },
+    { url: dev.url, install, invitation: invitation?.token ?? "" },
+  );
+  assert.ok(types.includes("planet") && types.includes("player"), `it saw ${types}`);
 });
 
 test("it says when there is nothing to show, and when something fails", async (t) => {

@@ -6,6 +6,8 @@ import (
 
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/stagecrew/stagecrew/internal/textfile"
 )
 
 // message lets connect's generic handlers carry a type that is known only at run time.
@@ -41,7 +43,10 @@ func marshalJSON(m proto.Message) ([]byte, error) {
 
 func unmarshalJSON(data []byte, m proto.Message) error {
 	name := m.ProtoReflect().Descriptor().Name()
-	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	data, err := textfile.UTF8(data) // `curl -d @file` sends a file as it was saved
+	if err != nil {
+		return errMalformed.New("the body is not a valid %s: %v", name, err)
+	}
 	if len(bytes.TrimSpace(data)) == 0 {
 		return errMalformed.New("the body is empty: send a %s as JSON, or {}", name)
 	}

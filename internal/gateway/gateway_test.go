@@ -143,6 +143,7 @@ func TestPlainRequests(t *testing.T) {
 	}{
 		{"defaults are written", "GetSession", plain, `{}`, 200, `"memberCount":`},
 		{"byte order mark", "GetSession", plain, "\uFEFF{\"session\":\"arena\"}\r\n", 200, `"arena"`},
+		{"UTF-16", "GetSession", plain, "\xFF\xFE{\x00}\x00", 200, `"session"`},
 		{"reason is readable", "GetSession", plain, `{"session":"gone"}`, 404, `"reason":"SESSION_NOT_FOUND"`},
 		{"unknown field", "GetSession", plain, `{"sesion":"a"}`, 400, `unknown field \"sesion\"`},
 		{"unknown field with a charset", "GetSession", plain + "; charset=UTF-8", `{"sesion":"a"}`, 400, `MALFORMED_REQUEST`},
