@@ -70,8 +70,8 @@ func (t *Tree) ownTrouble(n *node) (contentv1.Availability, string) {
 		return incompatible, describeRange(n, "engine", engine, t.install.EngineVersion)
 	case !pack.InRange(t.install.GameVersion, game):
 		return incompatible, describeRange(n, "game", game, t.install.GameVersion)
-	case len(n.unknownParents) > 0:
-		return missingDependency, fmt.Sprintf("%s needs %s, which is not installed", n.tag, n.unknownParents[0])
+	case len(t.unknown[n.id].parents) > 0:
+		return missingDependency, fmt.Sprintf("%s needs %s, which is not installed", n.tag, t.unknown[n.id].parents[0])
 	case len(t.parents[n.id]) == 0 && n != t.base:
 		return missingDependency, n.tag + " has no place in the tree: no parent lists it, and it has no attachTo"
 	default:

@@ -24,8 +24,8 @@ func (t *Tree) Resolve(name string) (*Chain, error) { return t.resolve(name, "")
 
 // resolve starts the sentence of any error with preface.
 func (t *Tree) resolve(name, preface string) (*Chain, error) {
-	requested, ok := t.byKey[pack.Key(name)]
-	if !ok {
+	requested := t.find(pack.Key(name))
+	if requested == nil {
 		return nil, ErrNotFound.New("%sthe install has no experience %.200q: check the spelling, and that its pack is installed and enabled",
 			preface, name)
 	}
@@ -43,12 +43,12 @@ func (t *Tree) resolve(name, preface string) (*Chain, error) {
 	c.message = &contentv1.Chain{
 		Tag:     requested.tag,
 		Guid:    requested.guid,
-		Links:   make([]*contentv1.Link, len(c.links)),
+		Links:   set.describe(c.links),
 		Skipped: set.skipped(c.links),
 		Digest:  digest(c.links),
 	}
-	for i, link := range c.links {
-		c.isLink[link.id], c.message.Links[i] = true, set.describe(link)
+	for _, id := range set.links {
+		c.isLink[id] = true
 	}
 	return c, nil
 }
@@ -70,7 +70,7 @@ func (c *Chain) Proto() *contentv1.Chain { return c.message }
 
 // Experience gives the link with a tag or guid, or nil if that experience is not active in this chain.
 func (c *Chain) Experience(name string) *contentv1.Experience {
-	if n, ok := c.tree.byKey[pack.Key(name)]; ok && c.isLink[n.id] {
+	if n := c.tree.find(pack.Key(name)); n != nil && c.isLink[n.id] {
 		return n.spec
 	}
 	return nil

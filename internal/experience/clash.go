@@ -10,32 +10,46 @@ import (
 // addInstalled gives each tag and guid to the first pack that claims it. A loser gets no node, so its
 // list of children goes with it.
 func (t *Tree) addInstalled() {
+	const usualTagBytes, guidBytes = 32, 32
 	count := 0
 	for _, p := range t.packs {
 		count += len(p.Spec.GetExperiences())
 	}
 	// installed never outgrows this, so pointers into it hold.
-	t.installed, t.nodes, t.byKey = make([]node, 0, count), make([]*node, 0, count), make(map[string]*node, 2*count)
+	t.installed, t.nodes = make([]node, 0, count), make([]*node, 0, count)
+	t.byTag, t.byGUID = make(map[string]*node, count), make(map[string]*node, count)
+	var keys, labels textBlock
+	keys.text.Grow(usualTagBytes * count)
+	labels.text.Grow((usualTagBytes + guidBytes) * count)
 	for _, p := range t.packs {
 		ref := p.Ref()
 		for _, spec := range p.Spec.GetExperiences() {
-			tag, key, guid := spec.GetTag(), strings.ToLower(spec.GetTag()), spec.GetGuid()
-			if winner, taken := t.byKey[key]; taken {
+			tag, key, guid := labels.copyOf(spec.GetTag()), keys.copyOf(strings.ToLower(spec.GetTag())), labels.copyOf(spec.GetGuid())
+			if winner, taken := t.byTag[key]; taken {
 				t.warnf("%s of %s is dropped: %s has that tag, and comes first", tag, p, winner.pack)
 				continue
 			}
-			if winner, taken := t.byKey[guid]; taken {
+			if winner, taken := t.byGUID[guid]; taken {
 				t.warnf("%s of %s is dropped: %s of %s has its guid, and comes first", tag, p, winner.tag, winner.pack)
 				continue
 			}
 			t.installed = append(t.installed, node{tag: tag, key: key, guid: guid, spec: spec, pack: p, ref: ref})
 			n := &t.installed[len(t.installed)-1]
-			t.nodes, t.byKey[key], t.byKey[guid] = append(t.nodes, n), n, n
+			t.nodes, t.byTag[key], t.byGUID[guid] = append(t.nodes, n), n, n
 			if spec.GetBase() {
 				t.base = n
 			}
 		}
 	}
+}
+
+// A textBlock keeps strings side by side in memory. A large tree reads its names in no order, and the
+// packs have them far apart.
+type textBlock struct{ text strings.Builder }
+
+func (b *textBlock) copyOf(s string) string {
+	b.text.WriteString(s)
+	return b.text.String()[b.text.Len()-len(s):]
 }
 
 // addListings gives each listed child the one parent whose listing counts, and adds the children that
@@ -66,11 +80,10 @@ func (t *Tree) addListings() {
 }
 
 func (t *Tree) nodeFor(name string) *node {
-	key := strings.ToLower(name)
-	n, ok := t.byKey[key]
-	if !ok {
-		n = &node{tag: name, key: key}
-		t.nodes, t.byKey[key] = append(t.nodes, n), n
+	n := t.find(name)
+	if n == nil {
+		n = &node{tag: name, key: strings.ToLower(name)}
+		t.nodes, t.byTag[n.key] = append(t.nodes, n), n
 	}
 	return n
 }
@@ -79,7 +92,7 @@ func (t *Tree) nodeFor(name string) *node {
 // game advertises a DLC, and is no clash.
 func (t *Tree) mayList(parent, child *node) bool {
 	attachTo := child.spec.GetAttachTo()
-	isParent := func(name string) bool { return t.byKey[strings.ToLower(name)] == parent }
+	isParent := func(name string) bool { return t.find(name) == parent }
 	switch {
 	case child == t.base:
 		t.warnf("%s of %s lists %s in vain: the base has no parents", parent.tag, parent.pack, child.tag)

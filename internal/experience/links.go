@@ -43,14 +43,14 @@ func (t *Tree) gather(requested int) (*linkSet, []int) {
 			for _, extender := range t.extenders[s.links[scanned]] {
 				if t.available(extender) && !offered[extender] {
 					offered[extender] = true
-					untried.push(entry{id: extender})
+					untried.push(0, extender)
 				}
 			}
 		}
 		if len(untried) == 0 {
 			return s, nil
 		}
-		extender := untried.pop().id
+		extender := untried.pop()
 		targets := t.targets[extender]
 		if loop := s.add(extender, cause{asExtender, targets[slices.IndexFunc(targets, s.has)]}); loop != nil {
 			s.looped[extender] = t.describeLoop(loop)
@@ -96,10 +96,14 @@ func (s *linkSet) include(id int, why cause) {
 	}
 }
 
-// loopThrough looks for a loop that the added links have made. It follows only edges within a tangle, so
-// in an install without loops it costs nothing but a look at the added links' own edges.
+// loopThrough looks for a loop that the added links have made. It follows only edges within a tangle,
+// so a loop in one mod costs the others nothing.
 func (s *linkSet) loopThrough(added []int) []int {
-	t, reached := s.tree, map[int][]int{}
+	t := s.tree
+	if t.tangle == nil {
+		return nil
+	}
+	reached := map[int][]int{}
 	for pending := slices.Clone(added); len(pending) > 0; {
 		id := pending[len(pending)-1]
 		pending = pending[:len(pending)-1]
@@ -147,7 +151,7 @@ func (s *linkSet) skipped(ordered []*node) []*contentv1.Skipped {
 				skip(t.nodes[id].tag, asOptional, t.nodes[id].wholeReason())
 			}
 		}
-		for _, name := range link.unknownOptional {
+		for _, name := range t.unknown[link.id].optional {
 			skip(name, asOptional, name+" is not installed")
 		}
 		for _, id := range t.extenders[link.id] {
@@ -165,11 +169,16 @@ func (s *linkSet) skipped(ordered []*node) []*contentv1.Skipped {
 	return all
 }
 
-func (s *linkSet) describe(link *node) *contentv1.Link {
-	why := s.causes[link.id]
-	described := &contentv1.Link{Tag: link.tag, Guid: link.guid, Pack: link.ref, Relation: why.relation}
-	if why.relation != asRequested {
-		described.RelatedTag = s.tree.nodes[why.related].tag
+// describe gives the links as the API has them.
+func (s *linkSet) describe(ordered []*node) []*contentv1.Link {
+	links, room := make([]*contentv1.Link, len(ordered)), make([]contentv1.Link, len(ordered))
+	for i, n := range ordered {
+		link, why := &room[i], s.causes[n.id]
+		link.Tag, link.Guid, link.Pack, link.Relation = n.tag, n.guid, n.ref, why.relation
+		if why.relation != asRequested {
+			link.RelatedTag = s.tree.nodes[why.related].tag
+		}
+		links[i] = link
 	}
-	return described
+	return links
 }

@@ -1,14 +1,12 @@
 package experience
 
-import "container/heap"
-
 // order places the links. Among those whose wait is over, an extender goes first, the one whose last
 // target was placed most recently; otherwise the one of least depth. Ties go to the lowest tag.
 func (s *linkSet) order() []*node {
 	type progress struct {
-		waitingFor int
-		depth      int
-		place      int // from 1; 0 until placed, and for what is no link
+		waitingFor int32
+		depth      int32
+		place      int32 // from 1; 0 until placed, and for what is no link
 	}
 	t := s.tree
 	state := make([]progress, len(t.nodes))
@@ -20,8 +18,8 @@ func (s *linkSet) order() []*node {
 		}
 	}
 	// Places are negated, so one rank serves both rules: every extender's is below every depth.
-	rank := func(id int) int {
-		lastTarget := 0
+	rank := func(id int) int32 {
+		var lastTarget int32
 		for _, target := range t.targets[id] {
 			lastTarget = max(lastTarget, state[target].place)
 		}
@@ -32,42 +30,20 @@ func (s *linkSet) order() []*node {
 	}
 
 	ordered := make([]*node, 0, len(s.links))
-	for ready := (queue{{id: t.base.id}}); len(ready) > 0; {
-		id := ready.pop().id
+	var ready queue
+	for ready.push(0, t.base.id); len(ready) > 0; {
+		id := ready.pop()
 		ordered = append(ordered, t.nodes[id])
-		state[id].place = len(ordered)
+		state[id].place = int32(len(ordered))
 		for _, waiter := range t.waiters[id] {
-			if !s.has(waiter) {
-				continue
+			if state[waiter].waitingFor == 0 {
+				continue // it is no link
 			}
 			state[waiter].depth = max(state[waiter].depth, state[id].depth+1)
 			if state[waiter].waitingFor--; state[waiter].waitingFor == 0 {
-				ready.push(entry{rank(waiter), waiter})
+				ready.push(rank(waiter), waiter)
 			}
 		}
 	}
 	return ordered
-}
-
-// A queue gives out the entry of lowest rank, and then of lowest id.
-type queue []entry
-
-type entry struct{ rank, id int }
-
-func (q *queue) push(e entry) { heap.Push(q, e) }
-func (q *queue) pop() entry   { return heap.Pop(q).(entry) }
-
-func (q *queue) Len() int      { return len(*q) }
-func (q *queue) Swap(i, j int) { (*q)[i], (*q)[j] = (*q)[j], (*q)[i] }
-func (q *queue) Push(e any)    { *q = append(*q, e.(entry)) }
-
-func (q *queue) Less(i, j int) bool {
-	a, b := (*q)[i], (*q)[j]
-	return a.rank < b.rank || a.rank == b.rank && a.id < b.id
-}
-
-func (q *queue) Pop() any {
-	last := (*q)[len(*q)-1]
-	*q = (*q)[:len(*q)-1]
-	return last
 }

@@ -49,8 +49,8 @@ func (c *Chain) runs(link *node) bool {
 	if c == nil {
 		return false
 	}
-	own, ok := c.tree.byKey[link.guid]
-	return ok && c.isLink[own.id] && own.ref.GetName() == link.ref.GetName() && own.pack.ContentID == link.pack.ContentID
+	own := c.tree.find(link.guid)
+	return own != nil && c.isLink[own.id] && own.ref.GetName() == link.ref.GetName() && own.pack.ContentID == link.pack.ContentID
 }
 
 func (n *node) stages(mode contentv1.NetMode) []*contentv1.PlannedStage {

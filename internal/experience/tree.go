@@ -20,9 +20,10 @@ type Tree struct {
 	// installed holds the installed ones as their packs have them. Passes that read specs go in this
 	// order, which is that of memory: in a large tree, the order of tags costs a cache miss at every step.
 	installed []node
-	byKey     map[string]*node // by tag and by guid
-	base      *node
-	warnings  []*contentv1.Problem
+	// A child that is listed by guid and not installed has that guid for its tag.
+	byTag, byGUID map[string]*node
+	base          *node
+	warnings      []*contentv1.Problem
 
 	// The edges, by id. Each list is in order, without repeats.
 	parents, optional [][]int
@@ -30,7 +31,8 @@ type Tree struct {
 	extenders         [][]int
 	waits             [][]int // parents, optional and targets together: all that a link may wait for
 	waiters           [][]int
-	// tangle is equal for nodes that could wait for each other in a loop.
+	unknown           map[int]unknownNames
+	// tangle is equal for nodes that could wait for each other in a loop. It is nil if none could.
 	tangle       []int
 	availability []contentv1.Availability
 }
@@ -48,8 +50,6 @@ type node struct {
 
 	listedBy *node
 	listing  *contentv1.Child
-	// The names in its fields that are neither installed nor listed.
-	unknownParents, unknownOptional, unknownTargets []string
 
 	// These are unset exactly when the node is Available.
 	reason    string
@@ -100,9 +100,9 @@ func (t *Tree) Info(index int) *contentv1.ExperienceInfo {
 		DisplayName:          cmp.Or(n.spec.GetDisplayName(), n.listing.GetDisplayName()),
 		Description:          cmp.Or(n.spec.GetDescription(), n.listing.GetDescription()),
 		Pack:                 n.ref,
-		Parents:              t.tags(t.parents[index], n.unknownParents),
-		OptionalDependencies: t.tags(t.optional[index], n.unknownOptional),
-		Extends:              t.tags(t.targets[index], n.unknownTargets),
+		Parents:              t.tags(t.parents[index], t.unknown[index].parents),
+		OptionalDependencies: t.tags(t.optional[index], t.unknown[index].optional),
+		Extends:              t.tags(t.targets[index], t.unknown[index].targets),
 		Availability:         t.availability[index],
 		Reason:               n.reason,
 	}
@@ -110,6 +110,15 @@ func (t *Tree) Info(index int) *contentv1.ExperienceInfo {
 		info.RootCause = n.rootCause.tag
 	}
 	return info
+}
+
+// find gives the node for a name in normal form, or nil.
+func (t *Tree) find(name string) *node {
+	key := strings.ToLower(name)
+	if n, ok := t.byTag[key]; ok {
+		return n
+	}
+	return t.byGUID[key]
 }
 
 func (t *Tree) available(id int) bool { return t.availability[id] == available }
@@ -131,5 +140,17 @@ func (t *Tree) tags(ids []int, unknown []string) []string {
 }
 
 func sortByKey(nodes []*node) {
-	slices.SortFunc(nodes, func(a, b *node) int { return strings.Compare(a.key, b.key) })
+	// Sorting the pointers themselves would visit a node for every comparison.
+	type keyed struct {
+		key  string
+		node *node
+	}
+	sorted := make([]keyed, len(nodes))
+	for i, n := range nodes {
+		sorted[i] = keyed{n.key, n}
+	}
+	slices.SortFunc(sorted, func(a, b keyed) int { return strings.Compare(a.key, b.key) })
+	for i := range sorted {
+		nodes[i] = sorted[i].node
+	}
 }
