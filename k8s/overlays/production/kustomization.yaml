@@ -31,6 +31,10 @@ patches:
     target: {kind: Deployment|StatefulSet}
   - path: public-tls.yaml
     target: {kind: Deployment|StatefulSet, name: stagecrew-(session|relay)}
+  # gRPC callers look a Service up at most every 30 seconds. A faster rollout would leave them only dead addresses.
+  - target: {kind: Deployment, labelSelector: app.kubernetes.io/component=service}
+    patch: |
+      - {op: add, path: /spec/minReadySeconds, value: 35}
   # Two members on one node would take the quorum down with it.
   - target: {kind: StatefulSet, name: stagecrew-etcd}
     patch: |

@@ -66,7 +66,7 @@ func (s *storage) Watch(ctx context.Context, options *internalversion.ListOption
 func (w *watcher) ResultChan() <-chan watch.Event { return w.events }
 func (w *watcher) Stop()                          { w.stop() }
 
-// run outlasts a restart of the session service, because `kubectl get --watch` would not come back by itself.
+// run resumes on another replica when one goes, because `kubectl get --watch` would not come back by itself.
 func (w *watcher) run(ctx context.Context) {
 	defer close(w.events)
 	for {

@@ -1,0 +1,121 @@
+package test
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+var serviceAddress = regexp.MustCompile(`([a-z0-9.-]+\.svc):(\d+)`)
+
+// The overlay was applied with warnings as errors. This shows that there would have been some.
+func (in *installation) testPodSecurity(t *testing.T) {
+	in.refused(t, "would violate PodSecurity", "create", "deployment", "careless", "-n", system, "--image=none", "--dry-run=server", "--warnings-as-errors")
+	in.refused(t, "violates PodSecurity", "run", "careless", "-n", system, "--image=none")
+}
+
+// Nothing enforces policies here, so they are read against the addresses that each pod was given.
+func (in *installation) testNetworkPolicies(t *testing.T) {
+	policies, err := in.api.NetworkingV1().NetworkPolicies(system).List(t.Context(), metav1.ListOptions{})
+	check(t, err)
+	admits := func(target *pod, port string, caller map[string]string) bool {
+		return slices.ContainsFunc(policies.Items, func(policy networkingv1.NetworkPolicy) bool {
+			return selects(t, &policy.Spec.PodSelector, target.Labels) &&
+				slices.ContainsFunc(policy.Spec.Ingress, func(rule networkingv1.NetworkPolicyIngressRule) bool { return allows(t, rule, port, caller) })
+		})
+	}
+
+	calls := 0
+	for _, caller := range in.pods {
+		for _, setting := range caller.settings {
+			// Every pod is told etcd's address, but only these two use it.
+			if strings.HasPrefix(setting, "STAGECREW_ETCD") && caller.Name != "stagecrew-catalog" && caller.Name != "stagecrew-session" {
+				continue
+			}
+			for _, address := range serviceAddress.FindAllStringSubmatch(setting, -1) {
+				calls++
+				if !admits(in.podAt(t, address[1]), address[2], caller.Labels) {
+					t.Errorf("%s cannot reach %s", caller.Name, address[0])
+				}
+			}
+		}
+	}
+	if calls == 0 {
+		t.Fatal("no pod was given another's address")
+	}
+	if admits(in.pods["stagecrew-etcd-0"], "2379", in.pods["stagecrew-relay-0"].Labels) {
+		t.Error("a relay can reach etcd")
+	}
+	for name, public := range map[string]bool{"stagecrew-session": true, "stagecrew-relay-0": true, "stagecrew-catalog": false, "stagecrew-resolver": false} {
+		if admits(in.pods[name], "7400", nil) != public {
+			t.Errorf("%s is open to anyone: %v, want %v", name, !public, public)
+		}
+	}
+}
+
+func allows(t *testing.T, rule networkingv1.NetworkPolicyIngressRule, port string, caller map[string]string) bool {
+	return slices.ContainsFunc(rule.Ports, func(p networkingv1.NetworkPolicyPort) bool { return p.Port.String() == port }) &&
+		(len(rule.From) == 0 || slices.ContainsFunc(rule.From, func(peer networkingv1.NetworkPolicyPeer) bool {
+			return peer.PodSelector != nil && selects(t, peer.PodSelector, caller)
+		}))
+}
+
+func (in *installation) podAt(t *testing.T, host string) *pod {
+	for _, p := range in.pods {
+		if p.ip == in.hosts[host] {
+			return p
+		}
+	}
+	t.Fatalf("no Service leads from %s to a pod", host)
+	return nil
+}
+
+func (in *installation) testPublicAddresses(t *testing.T) {
+	scaler, err := in.api.AutoscalingV2().HorizontalPodAutoscalers(system).Get(t.Context(), "stagecrew-relay", metav1.GetOptions{})
+	check(t, err)
+	for i := range scaler.Spec.MaxReplicas {
+		name := fmt.Sprintf("stagecrew-relay-%d", i)
+		service, err := in.api.CoreV1().Services(system).Get(t.Context(), name, metav1.GetOptions{})
+		check(t, err)
+		if service.Spec.Type != corev1.ServiceTypeLoadBalancer {
+			t.Errorf("%s is a %s", name, service.Spec.Type)
+		}
+		if relay, host := in.pods[name], service.Annotations[hostnameKey]; relay != nil {
+			if !slices.Contains(relay.settings, "--public-address="+host+":7400") {
+				t.Errorf("%s does not advertise %s: %q", name, host, relay.settings)
+			}
+			in.handshake(t, host)
+		}
+	}
+	in.handshake(t, "stagecrew-session.play.example.com")
+}
+
+// handshake asks for a public name on both ports, and checks the certificate against it.
+func (in *installation) handshake(t *testing.T, host string) {
+	config := in.clientTLS()
+	config.ServerName, config.NextProtos = host, []string{"h2"}
+	for _, port := range []string{"grpc", "http"} {
+		conn, err := tls.Dial("tcp", in.podAt(t, host).address(port), config)
+		check(t, err)
+		check(t, conn.Close())
+	}
+}
+
+// clientTLS is nil for an overlay without TLS.
+func (in *installation) clientTLS() *tls.Config {
+	ca := in.issuers["stagecrew"]
+	if ca == nil {
+		return nil
+	}
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(ca.PEM)
+	return &tls.Config{RootCAs: roots}
+}
