@@ -98,9 +98,13 @@ func TestAStreamEndsWithItsSeat(t *testing.T) {
 		r.hello(transport, r.sign(member("ann"))).endsWith("SEAT_GONE")
 
 		bob := r.view(transport, member("bob"))
+		bob.input(7, "")
+		r.awaitMetric("inputs_total taken", 1)
 		r.change(&assignmentv1.Assignment{Seats: []*assignmentv1.Seat{{Member: "bob", Serial: 12}}})
 		bob.endsWith("SEAT_GONE", "anew")
-		r.view(transport, ticket.Claims{Kind: ticket.Member, Member: "bob", Serial: 12})
+		if welcome := r.view(transport, ticket.Claims{Kind: ticket.Member, Member: "bob", Serial: 12}).welcome; welcome.GetLastSequence() != 7 {
+			t.Errorf("welcome %v", welcome)
+		}
 	})
 }
 

@@ -42,6 +42,20 @@ func TestAMatchOutlivesTheSessionService(t *testing.T) {
 	})
 }
 
+func TestASilentReplicaIsLeftForAnother(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, relay.Limits{})
+	ann, game := r.view(overGRPC, member("ann")), r.publish(overGRPC, epoch(5))
+	testenv.Eventually(t, "a second link", func() bool {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.mute = r.links < 2
+		return !r.mute
+	})
+	game.write(move(1, 2))
+	ann.sees(1, 2)
+}
+
 func TestASessionThatMovedDuringAnOutageIsDropped(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, relay.Limits{})

@@ -34,9 +34,11 @@ type rig struct {
 	mu sync.Mutex
 	// assignments are what a new link is sent.
 	assignments []*assignmentv1.Assignment
-	down        bool
-	report      *assignmentv1.Report
-	breakLink   context.CancelFunc
+	// down refuses links, and mute leaves reports unanswered.
+	down, mute bool
+	links      int
+	report     *assignmentv1.Report
+	breakLink  context.CancelFunc
 }
 
 func objectType(name string, hz float64) *contentv1.ObjectType {
@@ -102,6 +104,7 @@ func (r *rig) Follow(stream assignmentv1.AssignmentService_FollowServer) error {
 	r.mu.Lock()
 	down, next := r.down, &assignmentv1.FollowResponse{TicketKeys: r.keys.PublicKeys(), Assignments: r.assignments, Synced: true}
 	r.breakLink = cancel
+	r.links++
 	r.mu.Unlock()
 	if down {
 		return apierror.Unavailable.New("down")
@@ -111,11 +114,10 @@ func (r *rig) Follow(stream assignmentv1.AssignmentService_FollowServer) error {
 		for request, err := stream.Recv(); err == nil; request, err = stream.Recv() {
 			r.mu.Lock()
 			r.report = request.GetReport()
-			r.mu.Unlock()
-			select {
-			case reported <- struct{}{}:
-			default:
+			if !r.mute && len(reported) == 0 {
+				reported <- struct{}{}
 			}
+			r.mu.Unlock()
 		}
 	}()
 	for stream.Send(next) == nil {

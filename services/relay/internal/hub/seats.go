@@ -41,12 +41,13 @@ func (s *session) updateSeats(a *assignmentv1.Assignment) map[ticketHolder]error
 	for _, given := range a.GetSeats() {
 		member := given.GetMember()
 		listed[member] = true
-		if old := s.seats[member]; old != nil && old.serial != given.GetSerial() {
-			// The world keeps the member: the authority may have spoken of the new seat already.
-			vacate(old, "the same player has joined anew")
-		}
-		if s.seats[member] == nil {
+		if old := s.seats[member]; old == nil {
 			s.seats[member] = &seat{member: member, serial: given.GetSerial()}
+		} else if old.serial != given.GetSerial() {
+			// The world keeps the member, as the authority may have spoken of the new seat already.
+			// With it stays the last input processed, so the new seat's inputs must go on from there.
+			vacate(old, "the same player has joined anew")
+			s.seats[member] = &seat{member: member, serial: given.GetSerial(), lastSequence: old.lastSequence}
 		}
 		s.seats[member].setBlocked(given.GetBlocked())
 		s.lastSerial = max(s.lastSerial, given.GetSerial())
