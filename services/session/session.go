@@ -14,7 +14,6 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/grpc"
 
-	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 	"github.com/stagecrew/stagecrew/internal/etcdkv"
 	assignmentv1 "github.com/stagecrew/stagecrew/internal/gen/stagecrew/assignment/v1"
 	"github.com/stagecrew/stagecrew/internal/ticket"
@@ -146,18 +145,18 @@ func New(ctx context.Context, config Config) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	resolver := resolve.New(c.Resolver, c.Catalog, stored.Mirror, c.Logger, counts)
+	limits := api.Limits{
+		Members: c.MaxMembers, Party: c.MaxParty,
+		InstallPacks: c.MaxInstallPacks, InlineBytes: c.MaxInlineBytes, Components: c.MaxComponents,
+	}
+	resolver := resolve.New(c.Resolver, c.Catalog, stored.Mirror, limits.CheckInstall, c.Logger, counts)
 	fleet := &relays.Fleet{Mirror: stored.Mirror, Timeout: c.RelayTimeout}
 	return &Service{
 		store: stored,
 		sessions: &api.Server{
-			Store: stored, Resolver: resolver, Fleet: fleet, Log: c.Logger, Metrics: counts,
+			Store: stored, Resolver: resolver, Fleet: fleet, Limits: limits, Log: c.Logger, Metrics: counts,
 			Gate:     &access.Gate{Keys: keys, Lifetime: c.TicketLifetime, RenewalWindow: c.RenewalWindow},
 			Defaults: api.Defaults{LoadingTimeout: c.LoadingTimeout, SendManifestToClient: !c.WithholdManifest},
-			Limits: api.Limits{
-				Members: c.MaxMembers, Party: c.MaxParty,
-				InstallPacks: c.MaxInstallPacks, InlineBytes: c.MaxInlineBytes, Components: c.MaxComponents,
-			},
 		},
 		assignments: &relays.Server{Store: stored, Resolver: resolver, Fleet: fleet, Keys: keys, GracePeriod: c.GracePeriod, Log: c.Logger},
 		duties: &duty.Duties{
@@ -169,7 +168,7 @@ func New(ctx context.Context, config Config) (*Service, error) {
 
 // Register adds the service's RPCs to a server.
 func (s *Service) Register(server grpc.ServiceRegistrar) {
-	sessionv1.RegisterSessionServiceServer(server, s.sessions)
+	s.sessions.Register(server)
 	assignmentv1.RegisterAssignmentServiceServer(server, s.assignments)
 }
 

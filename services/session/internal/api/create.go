@@ -43,7 +43,7 @@ func (s *Server) CreateSession(ctx context.Context, req *sessionv1.CreateSession
 		return nil, err
 	}
 	disabled, err := s.Limits.disabledPacks(req.DisabledPacks)
-	if err = cmp.Or(err, s.Limits.checkInstall(req.Install)); err != nil {
+	if err = cmp.Or(err, s.Limits.CheckInstall(req.Install)); err != nil {
 		return nil, err
 	}
 	claim := state.Claim{Actor: caller.Actor, Receipt: receipt(caller, "create", req.RequestId)}
@@ -55,7 +55,7 @@ func (s *Server) CreateSession(ctx context.Context, req *sessionv1.CreateSession
 		if err != nil {
 			return nil, err
 		}
-		claim, err := s.equip(ctx, claim, caller.Key.Game, install, settings)
+		err = s.equip(ctx, &claim, caller.Key.Game, install, settings)
 		var relay *storev1.RelayProcess
 		if !settings.WithoutRelay {
 			relay = s.Fleet.Pick()
@@ -114,14 +114,14 @@ func (s *Server) start(ctx context.Context, game string, req *sessionv1.CreateSe
 	return install, first, err
 }
 
-// equip stores a claim's install and grants its lease. If the claim then fails, both go by themselves.
-func (s *Server) equip(ctx context.Context, claim state.Claim, game string, install resolve.Install, settings *storev1.Settings) (state.Claim, error) {
+// equip stores a claim's install and grants it a lease, unless it has one. If the claim then fails, both go by themselves.
+func (s *Server) equip(ctx context.Context, claim *state.Claim, game string, install resolve.Install, settings *storev1.Settings) error {
+	claim.Install = install.Digest
 	err := s.Store.PutInstall(ctx, game, install.Digest, install.Bytes)
-	if err == nil {
-		claim.Install = install.Digest
+	if err == nil && claim.Lease == 0 {
 		claim.Lease, err = s.Store.Grant(ctx, settings.Lease.AsDuration())
 	}
-	return claim, err
+	return err
 }
 
 // repeatOf answers a claim that needs no preparing, since it looks like a repeat or else bound to be refused.
@@ -143,7 +143,7 @@ func (s *Server) ClaimSession(ctx context.Context, req *sessionv1.ClaimSessionRe
 	claim := state.Claim{Actor: caller.Actor, Endpoint: req.Endpoint}
 	// Taking one's own session back is harmless to repeat, and must renew the lease each time.
 	if caller.Actor.Epoch == 0 {
-		if err := s.Limits.checkInstall(req.Install); err != nil {
+		if err := s.Limits.CheckInstall(req.Install); err != nil {
 			return nil, err
 		}
 		claim.Receipt = receipt(caller, "claim", req.RequestId)
@@ -158,7 +158,7 @@ func (s *Server) ClaimSession(ctx context.Context, req *sessionv1.ClaimSessionRe
 		if err != nil {
 			return nil, err
 		}
-		claim, err := s.equip(ctx, claim, seen.Game, install, seen.Head.Settings)
+		err = s.equip(ctx, &claim, seen.Game, install, seen.Head.Settings)
 		replaced = seen.Head.Authority.LeaseId
 		return func(d *state.Draft) error { return d.Claim(claim, seen.Bases()) }, err
 	})

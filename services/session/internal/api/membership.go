@@ -187,28 +187,3 @@ func (s *Server) UpdateInstall(ctx context.Context, req *sessionv1.UpdateInstall
 	s.logMismatch(session.Key, seat.Member, whole)
 	return &sessionv1.UpdateInstallResponse{Verdict: view.Verdict(session.Head, whole, view.Player)}, nil
 }
-
-// CheckInstall implements the SessionService.
-func (s *Server) CheckInstall(ctx context.Context, req *sessionv1.CheckInstallRequest) (*sessionv1.CheckInstallResponse, error) {
-	caller, err := s.Gate.Admit(ctx, req, access.ServerSide|access.Members|access.Invitees)
-	if err != nil {
-		return nil, err
-	}
-	install, err := s.Limits.install(req.Install)
-	if err != nil {
-		return nil, err
-	}
-	comparer := s.Resolver.Comparer(caller.Key.Game)
-	session, err := s.Store.Read(ctx, caller.Key)
-	if err != nil {
-		return nil, err
-	}
-	if err := caller.Sees(session); err != nil {
-		return nil, err
-	}
-	v, err := comparer.Compare(ctx, session.Basis(), install)
-	if err != nil {
-		return nil, err
-	}
-	return &sessionv1.CheckInstallResponse{Verdict: v.ForPlayer, Revision: session.Head.Decision.GetRevision()}, nil
-}

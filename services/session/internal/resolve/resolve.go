@@ -42,9 +42,11 @@ type Client struct {
 	resolver resolverv1.ResolverServiceClient
 	catalog  catalogv1.CatalogServiceClient
 	// stored has the installs that digests stand for.
-	stored  *mirror.Mirror
-	log     hclog.Logger
-	metrics *metrics.Metrics
+	stored *mirror.Mirror
+	// checkInstall applies the limits to an install that was not decoded before.
+	checkInstall func(*contentv1.Install) error
+	log          hclog.Logger
+	metrics      *metrics.Metrics
 
 	chains    *lru.Cache[chainKey, *resolverv1.ResolveChainResponse]
 	verdicts  *lru.Cache[verdictKey, *Verdict]
@@ -52,11 +54,13 @@ type Client struct {
 }
 
 // New makes a client with empty caches.
-func New(resolver, catalog grpc.ClientConnInterface, stored *mirror.Mirror, log hclog.Logger, metrics *metrics.Metrics) *Client {
+func New(resolver, catalog grpc.ClientConnInterface, stored *mirror.Mirror, checkInstall func(*contentv1.Install) error,
+	log hclog.Logger, metrics *metrics.Metrics,
+) *Client {
 	return &Client{
 		resolver: resolverv1.NewResolverServiceClient(resolver),
 		catalog:  catalogv1.NewCatalogServiceClient(catalog),
-		stored:   stored, log: log, metrics: metrics,
+		stored:   stored, checkInstall: checkInstall, log: log, metrics: metrics,
 		chains:    newCache[chainKey, *resolverv1.ResolveChainResponse](cachedChains),
 		verdicts:  newCache[verdictKey, *Verdict](cachedVerdicts),
 		revisions: newCache[string, *coalesce.Reader[int64]](cachedGames),

@@ -28,6 +28,8 @@ type Verdict struct {
 	// Whole is for the authority and the log.
 	Whole     *contentv1.Verdict
 	ForPlayer *contentv1.Verdict
+	// ForPlayerBytes is ForPlayer, marshalled.
+	ForPlayerBytes []byte
 }
 
 type verdictKey struct {
@@ -86,6 +88,8 @@ func (c *Client) compare(ctx context.Context, basis state.Basis, install Install
 		}
 	} else if err := proto.Unmarshal(install.Bytes, client); err != nil {
 		return nil, apierror.InvalidArgument.New("the install is not a valid message: %v", err)
+	} else if err := c.checkInstall(client); err != nil {
+		return nil, err
 	}
 	c.metrics.VerdictsResolved.Inc()
 	reply, err := ask(ctx, c, "resolver", c.resolver.CompareInstalls, &resolverv1.CompareInstallsRequest{
@@ -98,7 +102,8 @@ func (c *Client) compare(ctx context.Context, basis state.Basis, install Install
 	v.Whole, v.ForPlayer = verdict.Apply(reply.Verdict, &contentv1.Policy{
 		AutoDisconnect: &basis.AutoDisconnect, SendManifestToClient: &basis.SendManifest,
 	})
-	return v, nil
+	v.ForPlayerBytes, err = proto.Marshal(v.ForPlayer)
+	return v, err
 }
 
 // Findings gives the whole verdict on each of some installs.

@@ -29,15 +29,16 @@ type Limits struct {
 	InstallPacks, InlineBytes, Components int
 }
 
-// install checks an install's size and gives its stored form. The resolver judges what is in it.
+// install checks an install and gives its stored form. The resolver judges what is in it.
 func (l Limits) install(install *contentv1.Install) (resolve.Install, error) {
-	if err := l.checkInstall(install); err != nil {
+	if err := l.CheckInstall(install); err != nil {
 		return resolve.Install{}, err
 	}
 	return resolve.Encode(install)
 }
 
-func (l Limits) checkInstall(install *contentv1.Install) error {
+// CheckInstall refuses an install that is missing or too large.
+func (l Limits) CheckInstall(install *contentv1.Install) error {
 	if install == nil {
 		return apierror.InvalidArgument.New("the request needs an install: say which packs and build the machine has")
 	}

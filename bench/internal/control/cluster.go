@@ -1,0 +1,155 @@
+// Package control has the workloads of the session service: decisions, verdicts and fleet.
+package control
+
+import (
+	"context"
+	"errors"
+	"net"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc"
+
+	"github.com/stagecrew/stagecrew/bench/internal/harness"
+	catalogv1 "github.com/stagecrew/stagecrew/gen/stagecrew/catalog/v1"
+	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
+	"github.com/stagecrew/stagecrew/internal/dial"
+	"github.com/stagecrew/stagecrew/internal/etcdembed"
+)
+
+// callers is how many calls are in flight, each on a connection of its own.
+const callers = 64
+
+// cluster is the session service and all that it needs, each a process of its own, with the game published.
+type cluster struct {
+	etcd, catalog, resolver, session *harness.Process
+	etcdEndpoint                     string
+
+	mu    sync.Mutex
+	conns []*grpc.ClientConn
+}
+
+// startCluster puts the session service on the server's core, and etcd, the catalog and the resolver on the one given.
+func startCluster(ctx context.Context, r *harness.Round, support harness.Core) (*cluster, error) {
+	c, dir := &cluster{}, filepath.Join(r.Dir, "etcd")
+	var err error
+	if c.etcd, err = r.StartServer(ctx, support, "etcd", dir); err != nil {
+		return nil, err
+	}
+	endpoint, err := os.ReadFile(dir + endpointSuffix)
+	if err != nil {
+		return nil, err
+	}
+	c.etcdEndpoint = string(endpoint)
+	etcd := "--etcd-endpoints=" + c.etcdEndpoint
+	if c.catalog, err = r.StartService(ctx, support, "catalog", etcd); err != nil {
+		return nil, err
+	}
+	catalog := "--catalog-addr=" + c.catalog.Addr
+	if c.resolver, err = r.StartService(ctx, support, "resolver", catalog); err != nil {
+		return nil, err
+	}
+	if c.session, err = r.StartService(ctx, harness.ServerCore, "session", etcd, catalog, "--resolver-addr="+c.resolver.Addr); err != nil {
+		return nil, err
+	}
+	conn, err := c.dial(c.catalog)
+	if err != nil {
+		return nil, err
+	}
+	return c, publish(ctx, catalogv1.NewCatalogServiceClient(conn))
+}
+
+// dial makes a connection that lasts until close.
+func (c *cluster) dial(to *harness.Process) (*grpc.ClientConn, error) {
+	conn, err := dial.New(to.Addr, dial.Options{})
+	if err == nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.conns = append(c.conns, conn)
+	}
+	return conn, err
+}
+
+func (c *cluster) client() (sessionv1.SessionServiceClient, error) {
+	conn, err := c.dial(c.session)
+	return sessionv1.NewSessionServiceClient(conn), err
+}
+
+func (c *cluster) close() {
+	for _, conn := range c.conns {
+		_ = conn.Close() // Its server is about to be killed.
+	}
+}
+
+const endpointSuffix = ".endpoint"
+
+// serveEtcd runs etcd, with fsync, in the directory args[0]. Etcd picks its own port, so that goes in a file
+// beside the directory, and addr only says that it is up.
+func serveEtcd(ctx context.Context, addr string, args []string) error {
+	server, err := etcdembed.Start(etcdembed.Options{Dir: args[0]})
+	if err != nil {
+		return err
+	}
+	if err := os.WriteFile(args[0]+endpointSuffix, []byte(server.Endpoint()), 0o600); err != nil {
+		return err
+	}
+	return errors.Join(serveBare(ctx, addr, &grpc.ServiceDesc{ServiceName: "bench.Up"}), server.Close())
+}
+
+// serveBare serves with the services' flow control, and nothing else of theirs: no interceptors.
+func serveBare(ctx context.Context, addr string, service *grpc.ServiceDesc, opts ...grpc.ServerOption) error {
+	listener, err := net.Listen("tcp", addr)
+	if err != nil {
+		return err
+	}
+	server := grpc.NewServer(append(opts, grpc.StaticStreamWindowSize(dial.Window), grpc.StaticConnWindowSize(dial.Window))...)
+	server.RegisterService(service, nil)
+	defer context.AfterFunc(ctx, server.Stop)()
+	return server.Serve(listener)
+}
+
+// step makes one call and checks its answer.
+type step func(context.Context) error
+
+// throughput is what callers achieved over a window.
+type throughput struct {
+	harness.Usage
+	perSecond float64
+}
+
+// cpuMicros gives the measured server's CPU time for each call.
+func (t throughput) cpuMicros() float64 { return t.CPU * 1e6 / t.perSecond }
+
+// drive has each caller repeat its step, without pause, for a window. Any wrong answer fails the round.
+func drive(ctx context.Context, r *harness.Round, server *harness.Process, prepare func(caller int) (step, error), load ...*harness.Process) (throughput, error) {
+	steps := make([]step, callers)
+	for i := range steps {
+		var err error
+		if steps[i], err = prepare(i); err != nil {
+			return throughput{}, server.Explain(err)
+		}
+	}
+	var done atomic.Int64
+	var over atomic.Bool
+	running, ctx := errgroup.WithContext(ctx)
+	for _, step := range steps {
+		running.Go(func() error {
+			for ; !over.Load(); done.Add(1) {
+				if err := step(ctx); err != nil {
+					return server.Explain(err)
+				}
+			}
+			return nil
+		})
+	}
+	var marks []int64
+	usage, err := r.Measure(ctx, server, func() { marks = append(marks, done.Load()) }, load...)
+	over.Store(true)
+	if err := errors.Join(running.Wait(), err); err != nil {
+		return throughput{}, err
+	}
+	return throughput{Usage: usage, perSecond: float64(marks[1]-marks[0]) / usage.Elapsed.Seconds()}, nil
+}

@@ -1,0 +1,109 @@
+package control
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/emptypb"
+
+	"github.com/stagecrew/stagecrew/bench/internal/harness"
+	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
+	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
+)
+
+// Verdicts compares CheckInstall with a call that does nothing, on a gRPC server without interceptors.
+var Verdicts = harness.Workload{
+	Name:    "verdicts",
+	Summary: "64 callers check installs of 50 packs and 200 components, against an empty call",
+	Targets: []harness.Target{harness.AtLeast("rate_vs_empty_call", 0.5)},
+	Servers: map[string]harness.Server{"etcd": serveEtcd, "empty": serveEmpty},
+	Run:     runVerdicts,
+}
+
+const (
+	// installCount is how many installs the callers go through, no two with the same bytes.
+	installCount = 200
+	emptyMethod  = "/bench.Empty/Call"
+)
+
+func runVerdicts(ctx context.Context, r *harness.Round) error {
+	c, err := startCluster(ctx, r, harness.ServerCore)
+	if err != nil {
+		return err
+	}
+	defer c.close()
+	empty, err := r.StartServer(ctx, harness.ServerCore, "empty")
+	if err != nil {
+		return err
+	}
+	baseline, err := drive(ctx, r, empty, func(int) (step, error) {
+		conn, err := c.dial(empty)
+		return func(ctx context.Context) error {
+			return conn.Invoke(ctx, emptyMethod, &emptypb.Empty{}, &emptypb.Empty{})
+		}, err
+	})
+	if err != nil {
+		return err
+	}
+	installs := clientInstalls()
+	ours, err := drive(ctx, r, c.session, func(caller int) (step, error) { return c.checker(ctx, caller, installs) })
+	if err != nil {
+		return err
+	}
+	r.Record("checks_per_second", ours.perSecond)
+	r.Record("empty_calls_per_second", baseline.perSecond)
+	r.Record("rate_vs_empty_call", ours.perSecond/baseline.perSecond)
+	r.Record("cpu_us_per_check", ours.cpuMicros())
+	r.Record("cpu_us_per_empty_call", baseline.cpuMicros())
+	r.Record("load_cpu", ours.LoadCPU)
+	r.Record("empty_call_load_cpu", baseline.LoadCPU)
+	return nil
+}
+
+// clientInstalls gives installs of which each tenth is mismatched: by turns in its build and in a pack of the chain.
+func clientInstalls() (installs []*contentv1.Install) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for n := range installCount {
+		install := newInstall(current)
+		switch n % 20 {
+		case 0:
+			install = newInstall(old)
+		case 10:
+			install.Packs[1].Version = old
+		}
+		random.Shuffle(packCount, func(i, j int) { install.Packs[i], install.Packs[j] = install.Packs[j], install.Packs[i] })
+		installs = append(installs, install)
+	}
+	return installs
+}
+
+// checker checks each install in turn against a session of its own.
+func (c *cluster) checker(ctx context.Context, caller int, installs []*contentv1.Install) (step, error) {
+	client, err := c.client()
+	if err != nil {
+		return nil, err
+	}
+	name, n := fmt.Sprint("match-", caller), caller*len(installs)/callers
+	_, err = client.CreateSession(ctx, &sessionv1.CreateSessionRequest{Session: name, Install: newInstall(current), Lease: durationpb.New(time.Hour)})
+	return func(ctx context.Context) error {
+		n = (n + 1) % len(installs)
+		reply, err := client.CheckInstall(ctx, &sessionv1.CheckInstallRequest{Session: name, Install: installs[n]})
+		if mismatched := n%10 == 0; err == nil && (reply.Verdict.Match == mismatched || mismatched && len(reply.Verdict.Remedies) != 1) {
+			err = fmt.Errorf("install %d got the verdict %v", n, reply.Verdict)
+		}
+		return err
+	}, err
+}
+
+func serveEmpty(ctx context.Context, addr string, _ []string) error {
+	return serveBare(ctx, addr, &grpc.ServiceDesc{ServiceName: "bench.Empty", Methods: []grpc.MethodDesc{{
+		MethodName: "Call",
+		Handler: func(_ any, _ context.Context, decode func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
+			return &emptypb.Empty{}, decode(&emptypb.Empty{})
+		},
+	}}})
+}
