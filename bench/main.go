@@ -8,6 +8,7 @@ package main
 import (
 	"os"
 
+	"github.com/stagecrew/stagecrew/bench/internal/control"
 	"github.com/stagecrew/stagecrew/bench/internal/harness"
 	"github.com/stagecrew/stagecrew/bench/internal/replication"
 	"github.com/stagecrew/stagecrew/bench/internal/resolve"
@@ -18,6 +19,9 @@ var workloads = []harness.Workload{
 	replication.Planet,
 	replication.Rooms,
 	replication.Growth,
+	control.Decisions,
+	control.Verdicts,
+	control.Fleet,
 	resolve.Workload,
 }
 
