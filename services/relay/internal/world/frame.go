@@ -22,9 +22,9 @@ const (
 type frameScratch struct {
 	writer     wire.Writer
 	record     wire.Record
+	briefs     []*wire.Brief
 	pending    []*pair
 	candidates ranking[candidate]
-	due        []int32
 	found      []*object
 	properties []*property
 }
@@ -44,7 +44,7 @@ func (v *Viewer) AppendFrame(buf []byte, now time.Duration) []byte {
 	v.budget.refill(v.member.budget, w.now)
 
 	v.look()
-	v.sweep(len(v.trackers)*largestMove <= fullFrame && v.budget.ample(len(v.trackers)))
+	v.sweep(len(v.trackers)*largestMove <= w.frameBytes && v.budget.ample(len(v.trackers)))
 	swept := w.frame.writer.Len()
 	v.settle()
 	if len(v.events) > 0 {
@@ -76,7 +76,7 @@ func (v *Viewer) sendUpdates() {
 			if !held && w.now-t.object.changedAt >= restAfter {
 				v.rest(p)
 			}
-		case t.owned && !v.full(), v.budget.rate == 0 && w.frame.writer.Len() < fullFrame/2:
+		case t.owned && !v.full(), v.budget.rate == 0 && w.frame.writer.Len() < w.frameBytes/2:
 			v.update(t, channels, move, held)
 		default:
 			t.waitingSince = min(t.waitingSince, w.now)
@@ -107,7 +107,7 @@ func (v *Viewer) finishFrame(buf []byte) []byte {
 	return buf
 }
 
-func (v *Viewer) full() bool { return v.world.frame.writer.Len() >= fullFrame }
+func (v *Viewer) full() bool { return v.world.frame.writer.Len() >= v.world.frameBytes }
 
 // record returns the world's one record, cleared for a change to o.
 func (v *Viewer) record(kind relayv1.ChangeKind, o *object) *wire.Record {

@@ -62,8 +62,8 @@ func (v *Viewer) look() {
 	}
 	v.locateAll()
 	for _, at := range v.vantages {
-		if at.odometer > at.due || reshaped {
-			at.patrol(reshaped)
+		if at.step > 0 || reshaped {
+			at.patrol(v, reshaped)
 		}
 	}
 	v.settle()
@@ -154,7 +154,7 @@ func (v *Viewer) evaluate(p *pair) {
 	if p.awake {
 		v.trackers[p.at].aim(distance2, stable, o.owner == m.id)
 	} else {
-		p.frame.schedule(p, stable)
+		p.frame.resting.schedule(p, stable)
 	}
 }
 
@@ -166,7 +166,7 @@ func (v *Viewer) lookInside(p *pair, distance2 float64, stable *band) {
 	case near && !was:
 		at := v.enter(p)
 		at.space = f
-		at.search()
+		at.search(v)
 	case was && !near:
 		p.inside.closeProbes()
 		p.inside.space = nil

@@ -2,6 +2,7 @@ package world
 
 import (
 	"cmp"
+	"maps"
 
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	relayv1 "github.com/stagecrew/stagecrew/gen/stagecrew/relay/v1"
@@ -69,7 +70,7 @@ func (w *World) applyMember(change *relayv1.Member) *relayv1.Skipped {
 	if skipped := checkNames(0, change.GetId(), change.GetTeam()); skipped != nil {
 		return skipped
 	}
-	if len(w.members) >= w.limits.Members && w.members[change.GetId()] == nil {
+	if w.members[change.GetId()] == nil && !w.roomForMember() {
 		return skip(overLimit, 0, "the session has reached its limit of %d members", w.limits.Members)
 	}
 	m := w.member(change.GetId())
@@ -80,6 +81,16 @@ func (w *World) applyMember(change *relayv1.Member) *relayv1.Skipped {
 		lastInput: *cmp.Or(change.LastInput, &m.lastInput),
 	})
 	return nil
+}
+
+// roomForMember makes room, if need be, by forgetting members who are neither connected nor in the world.
+// They gather when the authority's last word on a member comes after RemoveMember.
+func (w *World) roomForMember() bool {
+	if len(w.members) >= w.limits.Members && w.membersSwept != w.version {
+		w.membersSwept = w.version
+		maps.DeleteFunc(w.members, func(_ string, m *member) bool { return m.viewer == nil && w.objects[m.viewpoint] == nil })
+	}
+	return len(w.members) < w.limits.Members
 }
 
 // RemoveMember forgets a member whose seat is gone, and closes its viewer.

@@ -137,14 +137,14 @@ func (w *World) link(o, parent *object) {
 		}
 	}
 	f := w.frameOf(parent)
-	o.parent, o.childAt = parent, len(f.children)
+	o.parent, o.childAt = parent, int32(len(f.children))
 	f.children = append(f.children, o)
 	w.index(o)
 }
 
 func (w *World) unlink(o *object) {
 	o.unindex()
-	removeAt(&w.frameOf(o.parent).children, o.childAt).childAt = o.childAt
+	removeAt(&w.frameOf(o.parent).children, int(o.childAt)).childAt = o.childAt
 	o.parent = nil
 }
 

@@ -8,38 +8,36 @@ import (
 	"github.com/stagecrew/stagecrew/internal/wire"
 )
 
-// object is one object's state. What a frame reads of every awake object comes first, to share cache lines.
+// object is one object's state. Fields that are read together are kept together, to share cache lines.
 type object struct {
 	// poseVersion and propertyVersion are those of the last change to the pose, and to any property.
 	poseVersion, propertyVersion uint64
 	sharedMove                   [2]*shared
-	pose                         pose.Pose
-	units                        wire.Units
-
-	wire.Ref
-	typ         *objectType
-	parent      *object
-	owner, team string
-	// fate is Leave or Delete once the object is out of the world. It lives on until its viewers have been told.
-	fate relayv1.ChangeKind
-	// inside is nil until the object has had a child.
-	inside *frame
-	site   site
-
 	// changedAt is when the pose or a property last changed.
 	changedAt time.Duration
+	pose      pose.Pose
+	units     wire.Units
+	typ       *objectType
+
+	// inside is nil until the object has had a child.
+	inside *frame
+	// fate is Leave or Delete once the object is out of the world. It lives on until its viewers have been told.
+	fate     relayv1.ChangeKind
+	childAt  int32 // in the parent's children
+	watchers watchers
+	site     site
+
+	wire.Ref
+	parent      *object
+	owner, team string
 	// stamp is that of the last change to the pose, or of the object's end.
-	stamp wire.Stamp
+	stamp      wire.Stamp
+	properties []property // those that were set
+
 	// Viewers at the versions before the last are in step, and share bytes.
 	previousPose, previousProperties uint64
 	positionVersion, rotationVersion uint64
 	sharedProperties                 [2]*shared
-
-	properties    []property // those that were set
-	propertyBytes int
-
-	watchers watchers
-	childAt  int // in the parent's children
 }
 
 // frame is the space inside an object, or the world's own.

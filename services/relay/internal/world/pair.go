@@ -78,21 +78,17 @@ func (v *Viewer) trackIn(frame *vantage, o *object) *pair {
 		*p = pair{object: o, frame: frame, lastSent: longAgo}
 		o.watchers.add(v, p)
 		frame.bound++
-		frame.addResting(p)
+		frame.resting.add(p)
 		v.enqueue(p)
 	}
 	return p
 }
 
+// rebind follows a reparent, which has woken the pair.
 func (v *Viewer) rebind(p *pair, frame *vantage) {
 	old := p.frame
 	frame.bound++
-	if p.awake {
-		v.trackers[p.at].frame = frame
-	} else {
-		old.removeResting(p)
-		frame.addResting(p)
-	}
+	v.trackers[p.at].frame = frame
 	if p.frame = frame; p.inside != nil {
 		p.inside.outer = frame
 	}
@@ -125,7 +121,7 @@ func (v *Viewer) release(p *pair) {
 func (w *World) unwatch(p *pair) {
 	o := p.object
 	if !p.awake {
-		p.frame.removeResting(p)
+		p.frame.resting.remove(p)
 	}
 	o.watchers.remove(p)
 	w.releaseHandle(o)

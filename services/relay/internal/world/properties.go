@@ -61,7 +61,9 @@ func (w *World) checkProperties(id uint64, t *objectType, o *object, values map[
 	b.pending, b.values = b.pending[:0], b.values[:0]
 	total := 0
 	if o != nil {
-		total = o.propertyBytes
+		for _, p := range o.properties {
+			total += growth(t, nil, p.index, len(p.value))
+		}
 	}
 	for name, value := range values {
 		declared, ok := t.properties[name]
@@ -149,7 +151,6 @@ func (w *World) setProperty(o *object, declared declaration, value []byte) {
 	if o.propertyVersion != w.version {
 		o.previousProperties, o.propertyVersion = o.propertyVersion, w.version
 	}
-	o.propertyBytes += growth(o.typ, o, declared.index, len(value))
 	if p == nil {
 		o.properties = append(o.properties, property{declaration: declared})
 		p = &o.properties[len(o.properties)-1]

@@ -2,19 +2,27 @@ package world
 
 import (
 	"math"
-	"slices"
 
 	"github.com/stagecrew/stagecrew/internal/pose"
-	"github.com/stagecrew/stagecrew/services/relay/internal/space"
 )
 
-// resting holds the pairs in one frame whose objects are still. A moving viewer must keep checking those near
-// the edge of a sphere, so all that a check needs is copied here, in columns, where it costs few cache misses.
+const (
+	// patrolSteps is about how many steps a viewer takes between checks of all its resting pairs.
+	patrolSteps = 10
+	// maxLeeway, in metres, keeps one leap from making every pair edgy for a long time.
+	maxLeeway = 16
+)
+
+// resting holds the pairs in one frame whose objects are still. A moving viewer must keep checking those
+// near the edge of a sphere, so they are kept together, with a copy of all that a check needs.
 type resting struct {
-	// Nothing about a pair can change before the vantage's odometer reads its due.
-	due   []float32
+	// spots[i] belongs to pairs[i].
 	spots []spot
 	pairs []*pair
+	// The first edgy pairs are checked at every step. No other can change while the viewer is within leeway of anchor.
+	edgy   int
+	anchor pose.Vec
+	leeway float64
 }
 
 // spot is where an object rests, and the distances between which its pair stays as it is.
@@ -23,72 +31,78 @@ type spot struct {
 	near, far float32
 }
 
-// margin returns a distance that a viewer can travel from a position without changing the pair. It is negative if
-// the pair may have changed already.
+// anySpot is for a pair that no distance can change.
+var anySpot = spot{near: -largestReach, far: largestReach}
+
+// margin returns how far a viewer can go from a position without changing the pair, or less than 0 if it may have.
 func (s *spot) margin(from pose.Vec) float64 {
 	distance := s.position.Dist(from)
 	return min(distance-float64(s.near), float64(s.far)-distance) - distance*0x1p-20 // for rounding
 }
 
-// below narrows a number without raising it.
-func below(x float64) float32 { return float32(x - math.Abs(x)*0x1p-22) }
-
-// addResting must be followed by an evaluation of the pair, which calls schedule.
-func (at *vantage) addResting(p *pair) {
-	r := &at.resting
+// add must be followed by an evaluation of the pair, which calls schedule.
+func (r *resting) add(p *pair) {
 	p.awake, p.at = false, int32(len(r.pairs))
-	r.due, r.spots, r.pairs = appendSparingly(r.due, math.MaxFloat32), appendSparingly(r.spots, spot{}), appendSparingly(r.pairs, p)
+	r.spots, r.pairs = appendSparingly(r.spots, anySpot), appendSparingly(r.pairs, p)
 	p.object.watchers.resting++
 }
 
-func (at *vantage) removeResting(p *pair) {
-	r := &at.resting
-	removeAt(&r.due, int(p.at))
+func (r *resting) remove(p *pair) {
+	if int(p.at) < r.edgy {
+		r.edgy--
+		r.swap(int(p.at), r.edgy)
+	}
 	removeAt(&r.spots, int(p.at))
 	removeAt(&r.pairs, int(p.at)).at = p.at
 	p.object.watchers.resting--
 }
 
-// schedule sets when a resting pair is next checked.
-func (at *vantage) schedule(p *pair, stable band) {
-	if at.position == space.Nowhere || stable == anywhere {
-		at.resting.due[p.at] = math.MaxFloat32
-		return
-	}
-	s := spot{p.object.pose.Position, -largestReach, float32(min(math.Sqrt(stable.far2), largestReach))}
+func (r *resting) swap(i, j int) {
+	r.spots[i], r.spots[j] = r.spots[j], r.spots[i]
+	r.pairs[i], r.pairs[j] = r.pairs[j], r.pairs[i]
+	r.pairs[i].at, r.pairs[j].at = int32(i), int32(j)
+}
+
+// schedule records the band in which a pair stays as it is.
+func (r *resting) schedule(p *pair, stable band) {
+	s := spot{p.object.pose.Position, anySpot.near, float32(min(math.Sqrt(stable.far2), largestReach))}
 	if stable.near2 >= 0 {
 		s.near = float32(math.Sqrt(stable.near2))
 	}
-	due := below(at.odometer + s.margin(at.position))
-	at.resting.spots[p.at], at.resting.due[p.at], at.due = s, due, min(at.due, float64(due))
+	if r.spots[p.at] = s; int(p.at) >= r.edgy && s.margin(r.anchor) < r.leeway {
+		r.swap(int(p.at), r.edgy)
+		r.edgy++
+	}
 }
 
-// checkResting queues the pairs that may have changed, and returns when the next of the others is due.
-func (at *vantage) checkResting() float64 {
-	r, soonest := &at.resting, float32(math.MaxFloat32)
-	limit := -below(-at.odometer)
-	// Listing what is due first lets the processor fetch all their spots at once.
-	scratch := &at.viewer.world.frame.due
-	*scratch = slices.Grow((*scratch)[:0], len(r.due))
-	indexes, n := (*scratch)[:len(r.due)], 0
-	for i, due := range r.due {
-		indexes[n] = int32(i)
-		if due <= limit {
-			n++
+// patrol queues the pairs that the viewer's last step, to position, may have changed.
+func (r *resting) patrol(v *Viewer, position pose.Vec, step float64) {
+	if position.Dist2(r.anchor) > square(r.leeway) {
+		r.sort(position, min(step*patrolSteps, maxLeeway))
+	}
+	for i := range r.spots[:r.edgy] {
+		if r.spots[i].margin(position) < 0 {
+			v.enqueue(r.pairs[i])
 		}
 	}
-	for _, i := range indexes[:n] {
-		if margin := r.spots[i].margin(at.position); margin >= 0 {
-			r.due[i] = below(at.odometer + margin)
-		} else {
-			at.viewer.enqueue(r.pairs[i])
+}
+
+// sort brings the pairs that may change within leeway of a position to the front.
+func (r *resting) sort(position pose.Vec, leeway float64) {
+	r.anchor, r.leeway = position, leeway
+	// Working from both ends leaves most pairs where they are.
+	front, back := 0, len(r.spots)-1
+	for {
+		for front <= back && r.spots[front].margin(position) < leeway {
+			front++
 		}
+		for front <= back && r.spots[back].margin(position) >= leeway {
+			back--
+		}
+		if front > back {
+			r.edgy = front
+			return
+		}
+		r.swap(front, back)
 	}
-	if len(r.due) > 64 {
-		return at.odometer // among so many, one will be due at the next step
-	}
-	for _, due := range r.due {
-		soonest = min(soonest, due)
-	}
-	return float64(soonest)
 }

@@ -7,9 +7,13 @@ const maxShared = 1 << 15
 
 // shared is a change that is encoded once for all viewers that are in step: those that hold the version before it.
 type shared struct {
-	from    uint64
-	changes uint64
-	writer  wire.Writer
+	from uint64
+	// brief is the move again, if it is valid.
+	brief wire.Brief
+	// withPose says that these are the only properties to have changed, and are few, and share the pose's channel.
+	withPose bool
+	changes  uint64
+	writer   wire.Writer
 	// channels are those whose properties it holds.
 	channels channelSet
 	// home is the object's reference to it.
@@ -34,15 +38,12 @@ func (s *sharing) reset() {
 	s.used = 0
 }
 
-// share finds the change that leads from a version to the present one. If fresh, the caller must write it.
-func (v *Viewer) share(home **shared, from uint64, inStep bool, channels channelSet) (s *shared, fresh bool) {
-	w, all := v.world, &v.world.sharing
-	switch s = *home; {
-	case s != nil && s.from == from && s.channels == channels:
-		return s, false
-	case s != nil || !inStep || all.used == maxShared:
-		s = &all.private
-	default:
+// share returns an empty change, from a version to the present one, for the caller to write.
+// It is kept at home for others if the viewer is in step, and if there is room.
+func (v *Viewer) share(home **shared, from uint64, inStep bool) *shared {
+	all := &v.world.sharing
+	s := &all.private
+	if inStep && *home == nil && all.used < maxShared {
 		if all.used == len(all.all) {
 			all.all = append(all.all, new(shared))
 		}
@@ -50,9 +51,9 @@ func (v *Viewer) share(home **shared, from uint64, inStep bool, channels channel
 		all.used++
 		*home, s.home = s, home
 	}
-	s.from, s.channels, s.changes = from, channels, 0
-	s.writer.Reset(v.encoding, w.stamp)
-	return s, true
+	s.from, s.brief, s.changes = from, wire.Brief{}, 0
+	s.writer.Reset(v.encoding, v.world.stamp)
+	return s
 }
 
 func (v *Viewer) sendShared(s *shared) {

@@ -47,6 +47,7 @@ type simulation struct {
 func newSimulation(t *testing.T, seed uint64) *simulation {
 	s := &simulation{T: t, Rand: rand.New(rand.NewPCG(seed, 0)), world: New(Limits{}), types: testTypes(t), twin: twin{}}
 	s.spread, s.ids, s.upheaval = pick(s, 20.0, 100, 300), pick[uint64](s, 8, 30, 60), pick(s, 0.03, 0.2, 0.6)
+	s.world.frameBytes = pick(s, fullFrame, fullFrame, 40)
 	s.world.SetTypes(s.types)
 	s.world.Adopt()
 	for i := range 4 {
@@ -126,6 +127,7 @@ func (s *simulation) quieten() {
 	}
 	s.pass(time.Minute, true)
 	for _, w := range s.witnesses {
+		w.serve()
 		w.checkConverged()
 	}
 }

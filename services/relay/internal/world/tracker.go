@@ -19,7 +19,7 @@ const (
 // really was if that is later. So jitter in the batches does not push the schedule back, and 30 Hz stays 30 Hz.
 type clock time.Duration
 
-func slack(interval time.Duration) time.Duration { return min(interval/2, maxSlack) }
+func slack(interval time.Duration) time.Duration { return min(interval>>1, maxSlack) }
 
 func (c clock) allows(now, interval time.Duration) bool { return now >= time.Duration(c)+interval }
 
@@ -66,6 +66,11 @@ type lane struct {
 
 func (t *tracker) distance2() float64 { return t.frame.position.Dist2(t.object.pose.Position) }
 
+// lacks says whether a property has changed since the client got it, if the client is in its channel.
+func (t *tracker) lacks(p *property) bool {
+	return p.version > t.propertyVersion && p.version > t.channels[p.channel].version
+}
+
 func (t *tracker) clockOf(channel int) *clock {
 	if t.object.typ.poseBit.has(channel) {
 		return &t.clock
@@ -99,7 +104,7 @@ func (t *tracker) aim(distance2 float64, stable band, owned bool) {
 // wake gives a resting pair a tracker, before its object changes.
 func (v *Viewer) wake(p *pair) {
 	o, n := p.object, len(v.trackers)
-	p.frame.removeResting(p)
+	p.frame.resting.remove(p)
 	p.awake, p.at = true, int32(n)
 	// Trackers beyond the length keep their lanes for reuse.
 	v.trackers = slices.Grow(v.trackers, 1)[:n+1]
@@ -126,7 +131,7 @@ func (v *Viewer) rest(p *pair) {
 		p.lastSent = max(p.lastSent, time.Duration(l.clock))
 	}
 	v.removeTracker(p)
-	p.frame.addResting(p)
+	p.frame.resting.add(p)
 	v.enqueue(p)
 }
 

@@ -4,44 +4,86 @@ import (
 	"cmp"
 	"math/bits"
 	"slices"
+	"time"
 
 	"github.com/stagecrew/stagecrew/internal/wire"
 )
 
 // sweep runs through the trackers. It sends the moves that need no further thought, if direct allows,
-// and leaves every other tracker that needs anything in frame.pending. This is the relay's hottest loop.
+// and leaves every other tracker that needs anything in frame.pending.
 func (v *Viewer) sweep(direct bool) {
 	w := v.world
-	now, pending := w.now, w.frame.pending
-	for i := range v.trackers {
-		t := &v.trackers[i]
-		o := t.object
-		switch {
-		case !t.band.holds(t.distance2()):
-			v.enqueue(t.pair)
-		case t.propertyVersion != o.propertyVersion:
-		case t.poseVersion == o.poseVersion:
-			if now-o.changedAt < restAfter {
-				continue
+	briefs := slices.Grow(w.frame.briefs, len(v.trackers))[:len(v.trackers)]
+	sent := 0
+	for i := 0; i < len(v.trackers); i++ {
+		if direct {
+			run := follow(v.trackers[i:], briefs[sent:], v.slot, w.now)
+			if i, sent = i+run, sent+run; i == len(v.trackers) {
+				break
 			}
-		case !t.steady || !direct:
-		case t.clock.allows(now, t.interval):
-			t.clock.tick(now, t.interval)
-			if s := o.sharedMove[v.slot&1]; s != nil && s.from == t.poseVersion {
-				w.frame.writer.Append(&s.writer)
-				t.poseVersion, t.units = o.poseVersion, o.units
-				w.stats.Updates += s.changes
-			} else {
-				v.sendMove(t)
-			}
-			continue
-		default:
-			v.next = min(v.next, t.clock.deadline(t.interval))
-			continue
 		}
-		pending = append(pending, t.pair)
+		if t := &v.trackers[i]; !v.sweepOne(t, direct) {
+			w.frame.pending = append(w.frame.pending, t.pair)
+		}
 	}
-	w.frame.pending = pending
+	w.frame.writer.AppendBriefs(briefs[:sent])
+	w.frame.briefs = briefs[:0]
+	w.stats.Updates += uint64(sent)
+}
+
+// follow is the relay's hottest loop: it collects the moves of a run of trackers that are in step with
+// their objects, and returns its length. It calls nothing, so that its variables stay in registers.
+func follow(trackers []tracker, briefs []*wire.Brief, slot uint8, now time.Duration) int {
+	briefs = briefs[:len(trackers)]
+	for i := range trackers {
+		t := &trackers[i]
+		o := t.object
+		s := o.sharedMove[slot&1]
+		if s == nil || s.from != t.poseVersion || !s.brief.Valid() || t.propertyVersion != o.propertyVersion ||
+			!t.steady || !t.clock.allows(now, t.interval) || !t.band.holds(t.distance2()) {
+			return i
+		}
+		t.clock.tick(now, t.interval)
+		t.poseVersion, t.units = o.poseVersion, o.units
+		briefs[i] = &s.brief
+	}
+	return len(trackers)
+}
+
+// sweepOne says whether it has dealt with a tracker.
+func (v *Viewer) sweepOne(t *tracker, direct bool) bool {
+	switch o, now := t.object, v.world.now; {
+	case !t.band.holds(t.distance2()):
+		v.enqueue(t.pair)
+		return false
+	case t.poseVersion == o.poseVersion:
+		return t.propertyVersion == o.propertyVersion && now-o.changedAt < restAfter
+	case !t.steady || !direct:
+		return false
+	case t.propertyVersion != o.propertyVersion:
+		return v.followProperties(t)
+	case t.clock.allows(now, t.interval):
+		t.clock.tick(now, t.interval)
+		v.sendMove(t)
+	default:
+		v.next = min(v.next, t.clock.deadline(t.interval))
+	}
+	return true
+}
+
+// followProperties deals with a move that comes with small changes in its own channel, such as to a velocity,
+// if another viewer has had just the same.
+func (v *Viewer) followProperties(t *tracker) bool {
+	o, now := t.object, v.world.now
+	s := o.sharedProperties[v.slot]
+	if s == nil || s.from != t.propertyVersion || !s.withPose || !t.clock.allows(now, t.interval) {
+		return false
+	}
+	t.clock.tick(now, t.interval)
+	v.sendMove(t)
+	v.sendShared(s)
+	t.propertyVersion = o.propertyVersion
+	return true
 }
 
 // owed returns what has changed since the client got it, and whose rate allows a send now.
@@ -50,7 +92,7 @@ func (v *Viewer) owed(t *tracker) (channels channelSet, move, held bool) {
 	o, p, now := t.object, t.pair, v.world.now
 	if t.propertyVersion != o.propertyVersion {
 		for i := range o.properties {
-			if property := &o.properties[i]; property.version > t.channels[property.channel].version {
+			if property := &o.properties[i]; t.lacks(property) {
 				channels |= 1 << property.channel
 			}
 		}
@@ -107,14 +149,18 @@ func (v *Viewer) update(t *tracker, channels channelSet, move, held bool) {
 
 func (v *Viewer) sendMove(t *tracker) {
 	o := t.object
-	s, fresh := v.share(&o.sharedMove[v.slot], t.poseVersion, t.poseVersion == o.previousPose && len(o.watchers.list) > 1, 0)
-	if fresh {
+	s := o.sharedMove[v.slot]
+	if s == nil || s.from != t.poseVersion {
+		s = v.share(&o.sharedMove[v.slot], t.poseVersion, t.poseVersion == o.previousPose && len(o.watchers.list) > 1)
 		s.writer.Move(&wire.Move{
 			Ref: o.Ref, Stamp: o.stamp, Pose: o.pose, Step: o.units.Sub(t.units), Exact: o.inside != nil,
 			Moved: o.positionVersion > t.poseVersion, Turned: o.rotationVersion > t.poseVersion,
 		})
 		if s.writer.Len() > 0 {
-			s.changes++
+			s.changes = 1
+		}
+		if s.home != nil {
+			s.brief = s.writer.Brief()
 		}
 	}
 	v.sendShared(s)
@@ -124,11 +170,12 @@ func (v *Viewer) sendMove(t *tracker) {
 // sendProperties writes a change for each version that the client lacks, oldest first, so that every value has its own tick.
 func (v *Viewer) sendProperties(t *tracker, channels channelSet) {
 	o := t.object
-	s, fresh := v.share(&o.sharedProperties[v.slot], t.propertyVersion, t.propertyVersion == o.previousProperties && len(o.watchers.list) > 1, channels)
-	if fresh {
+	s := o.sharedProperties[v.slot]
+	if s == nil || s.from != t.propertyVersion || s.channels != channels {
+		s = v.share(&o.sharedProperties[v.slot], t.propertyVersion, t.propertyVersion == o.previousProperties && len(o.watchers.list) > 1)
 		due := v.world.frame.properties[:0]
 		for i := range o.properties {
-			if p := &o.properties[i]; channels.has(int(p.channel)) && p.version > t.channels[p.channel].version {
+			if p := &o.properties[i]; channels.has(int(p.channel)) && t.lacks(p) {
 				due = append(due, p)
 			}
 		}
@@ -140,6 +187,9 @@ func (v *Viewer) sendProperties(t *tracker, channels channelSet) {
 			}
 			s.writer.Record(r)
 		}
+		s.channels = channels
+		s.withPose = channels == o.typ.poseBit && s.writer.Len() <= largestMove &&
+			!slices.ContainsFunc(o.properties, func(p property) bool { return p.version > s.from && !channels.has(int(p.channel)) })
 		v.world.frame.properties = emptied(due)
 	}
 	v.sendShared(s)

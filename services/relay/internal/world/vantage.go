@@ -7,34 +7,28 @@ import (
 	"github.com/stagecrew/stagecrew/services/relay/internal/space"
 )
 
-// vantage is a viewer's position in one frame.
-// What each look reads of every vantage comes first, to share cache lines.
+// vantage is a viewer's position in one frame. What each look reads comes first, to share cache lines.
 type vantage struct {
 	// position is space.Nowhere while the viewer has no viewpoint.
 	position pose.Vec
-	// odometer never understates how far position has travelled.
-	odometer float64
-	// Before the odometer reads due, no resting pair can have changed and no probe needs moving.
-	due float64
+	// step is how far it has moved since the last patrol.
+	step float64
 	// survey is the viewer's when position was found.
 	survey uint64
 	// object is the one whose frame this is, pair is its pair, and outer is where that is bound. All are nil for the world's frame.
 	object *object
 	outer  *vantage
-	pair   *pair
+	// searchIn is how much further it can move before a probe may need to.
+	searchIn float64
+	resting  resting
 	// onPath says that the viewpoint is below this frame.
 	onPath bool
 
-	viewer  *Viewer
-	resting resting
-	at      int // in Viewer.vantages
-
+	pair *pair
+	at   int // in Viewer.vantages
 	// space is the frame itself while the viewer is near enough to look for objects in it, with a probe in each layer.
 	space  *frame
 	probes []*probe
-	// searchDue is the first reading of the odometer at which a probe may need moving.
-	searchDue float64
-
 	// Counts of the pairs that are bound here, of those that need their pose, and of those that the client has here.
 	bound, needed, shown int
 }
@@ -51,8 +45,8 @@ func (v *Viewer) enter(p *pair) *vantage {
 	if p.inside == nil {
 		at := v.world.spare.vantages.get()
 		*at = vantage{
-			viewer: v, object: p.object, pair: p, outer: p.frame, at: len(v.vantages), position: space.Nowhere, survey: v.survey - 1,
-			resting: at.resting, probes: at.probes,
+			object: p.object, pair: p, outer: p.frame, at: len(v.vantages), position: space.Nowhere, survey: v.survey - 1,
+			resting: resting{spots: at.resting.spots, pairs: at.resting.pairs, anchor: space.Nowhere}, probes: at.probes,
 		}
 		p.inside, v.vantages = at, append(v.vantages, at)
 		v.locate(at)
@@ -67,7 +61,7 @@ func (v *Viewer) vacate(at *vantage) {
 		return
 	}
 	removeAt(&v.vantages, at.at).at = at.at
-	p.inside, at.viewer, at.object, at.pair, at.outer = nil, nil, nil, nil, nil
+	p.inside, at.object, at.pair, at.outer = nil, nil, nil, nil
 	v.world.spare.vantages.put(at)
 	v.release(p)
 }
@@ -106,27 +100,25 @@ func (v *Viewer) locate(at *vantage) {
 
 func (at *vantage) moveTo(position pose.Vec, survey uint64, onPath bool) {
 	at.survey, at.onPath = survey, onPath
-	if position == at.position {
-		return
+	if position != at.position {
+		at.step, at.position = at.step+position.Dist(at.position), position
 	}
-	// Gaining or losing a viewpoint is no journey: it makes the viewer rescan.
-	if step := position.Dist(at.position); step < infinity {
-		at.odometer = (at.odometer + step) * (1 + 0x1p-50)
-	}
-	at.position = position
 }
 
 // patrol queues the pairs that the viewer's travels in this frame may have changed, and makes new ones.
-func (at *vantage) patrol(reshaped bool) {
-	if at.odometer > at.searchDue || reshaped {
-		at.search()
+func (at *vantage) patrol(v *Viewer, reshaped bool) {
+	if at.position != space.Nowhere {
+		if at.searchIn -= at.step; at.searchIn < 0 || reshaped {
+			at.search(v)
+		}
+		at.resting.patrol(v, at.position, at.step)
 	}
-	at.due = min(at.searchDue, at.checkResting())
+	at.step = 0
 }
 
 // search makes pairs for the objects that the viewer has come near.
-func (at *vantage) search() {
-	at.searchDue = infinity
+func (at *vantage) search(v *Viewer) {
+	at.searchIn = largestReach
 	if at.space == nil || at.position == space.Nowhere {
 		return
 	}
@@ -137,7 +129,6 @@ func (at *vantage) search() {
 		}
 		*at.probes[n] = probe{anchor: space.Nowhere, layer: at.space.layers[n]}
 	}
-	v := at.viewer
 	found := &v.world.frame.found
 	for _, probe := range at.probes {
 		if l := probe.layer; at.position.Dist2(probe.anchor) > square(l.skin) {
@@ -149,9 +140,8 @@ func (at *vantage) search() {
 			probe.anchor = at.position
 			l.viewers.Put(&probe.place, v, probe.anchor, 0)
 		}
-		at.searchDue = min(at.searchDue, at.odometer+probe.layer.skin-at.position.Dist(probe.anchor))
+		at.searchIn = min(at.searchIn, probe.layer.skin-at.position.Dist(probe.anchor))
 	}
-	at.due = min(at.due, at.searchDue)
 }
 
 func (at *vantage) closeProbes() {

@@ -79,7 +79,7 @@ func (w *World) Connect(id string, encoding relayv1.Encoding, bytesPerSecond uin
 	if encoding == wire.Compact {
 		v.slot = 1
 	}
-	v.vantages = []*vantage{{viewer: v, position: space.Nowhere, space: &w.root}}
+	v.vantages = []*vantage{{position: space.Nowhere, resting: resting{anchor: space.Nowhere}, space: &w.root}}
 	m.viewer, w.viewers = v, append(w.viewers, v)
 	return v
 }

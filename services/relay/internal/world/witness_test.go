@@ -98,13 +98,19 @@ func (w *witness) serve() {
 			w.expected[i].optional = e.optional || !w.viewer.started || held == nil || held.Data.(*memory).object != e.object
 		}
 	}
-	if message := w.viewer.AppendFrame(nil, w.now); len(message) > 0 {
-		frame := decode(w, message)
-		if frame.GetSnapshot() {
-			w.mirror = wire.NewMirror()
+	for more := true; more; {
+		if message := w.viewer.AppendFrame(nil, w.now); len(message) > 0 {
+			frame := decode(w, message)
+			if frame.GetSnapshot() {
+				w.mirror = wire.NewMirror()
+			}
+			if err := w.mirror.Apply(frame, w.checkChange); err != nil {
+				w.failf("%v", err)
+			}
 		}
-		if err := w.mirror.Apply(frame, w.checkChange); err != nil {
-			w.failf("%v", err)
+		at, ok := w.viewer.Next()
+		if more = ok && at <= w.now; more && w.chance(0.1) {
+			return // the world moves on while the rest waits
 		}
 	}
 	if i := slices.IndexFunc(w.expected, func(e twinEvent) bool { return !e.optional }); i >= 0 {

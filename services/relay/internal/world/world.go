@@ -37,7 +37,9 @@ type Stats struct {
 // World is one session's objects, members and viewers.
 type World struct {
 	limits Limits
-	stats  Stats
+	// frameBytes is fullFrame, but for tests of what a full frame leaves behind.
+	frameBytes int
+	stats      Stats
 
 	types    map[string]*objectType
 	lastType uint32
@@ -52,7 +54,9 @@ type World struct {
 	freeHandles []uint32
 
 	members map[string]*member
-	viewers []*Viewer
+	// membersSwept is the last version at which stale members were looked for.
+	membersSwept uint64
+	viewers      []*Viewer
 
 	// version rises with every batch. Objects record the version of each change, and trackers the version last sent.
 	version uint64
@@ -86,6 +90,7 @@ func New(limits Limits) *World {
 	limits.EventBytes = cmp.Or(limits.EventBytes, 1<<20)
 	return &World{
 		limits:     limits,
+		frameBytes: fullFrame,
 		objects:    map[uint64]*object{},
 		everywhere: map[audience]map[*object]struct{}{},
 		members:    map[string]*member{},

@@ -1,0 +1,76 @@
+package world
+
+import (
+	"math"
+	"strings"
+	"testing"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	relayv1 "github.com/stagecrew/stagecrew/gen/stagecrew/relay/v1"
+	"github.com/stagecrew/stagecrew/internal/wire"
+)
+
+func TestInspectionExplainsVisibility(t *testing.T) {
+	s := newScene(t, wire.Compact, Limits{})
+	s.apply(spawn(2, "crate", 0, 120), spawn(3, "crate", 0, 400), spawn(4, "truck", 0, 900), spawn(5, "crate", 4, -890),
+		spawnOf(&relayv1.Object{Id: 6, Type: "spy", Team: "red"}), spawn(7, "crate", 6, 1), seeFrom("cat", 77))
+	c := s.joined()
+	s.join("bob", 0)
+	s.join("cat", 0)
+	c.stalled = true
+	s.apply(spawn(8, "crate", 0, 1))
+	for _, test := range []struct {
+		member string
+		object uint64
+		known  bool
+		want   string
+	}{
+		{"ann", 5, true, "2 of the object's 2 channels, and its pose"},
+		{"ann", 2, true, "1 of the object's 2 channels, but not its pose"},
+		{"ann", 3, false, "400.0 m away, and the widest channel open to the member reaches 150 m"},
+		{"ann", 4, true, "only the object's pose"},
+		{"ann", 7, true, "its ancestor 6 is for another audience"},
+		{"ann", 8, false, "waits"},
+		{"ann", 99, false, "does not exist"},
+		{"bob", 2, false, "has not said which object"},
+		{"cat", 2, false, "object 77, which does not exist"},
+		{"dan", 2, false, "not connected"},
+	} {
+		got := s.world.Inspect(&relayv1.InspectRequest{Member: test.member, Object: test.object}, s.now).GetVisibility()
+		if got.GetKnown() != test.known || !strings.Contains(got.GetExplanation(), test.want) {
+			t.Errorf("%s and object %d: got %v, want %q", test.member, test.object, got, test.want)
+		}
+	}
+	got := s.world.Inspect(&relayv1.InspectRequest{Member: "ann", Object: 1}, s.now).GetVisibility().GetChannels()
+	if got[0].GetFrequency() != 30 || got[1].GetState() != notOwner || got[2].GetState() != notOnTeam {
+		t.Errorf("got the channels %v", got)
+	}
+}
+
+func TestAPictureHasWorldPosesAndWhatAMemberReceives(t *testing.T) {
+	s := newScene(t, wire.Compact, Limits{})
+	s.apply(spawn(2, "crate", 0, 5000), spawn(3, "truck", 0, 30), spawn(4, "crate", 3, -20), spawn(5, "player", 0, 9000), seeFrom("bob", 5))
+	c := s.joined()
+	s.join("bob", 0)
+	for i := range 90 {
+		s.wait(time.Second / 30)
+		s.apply(move(1, float64(i+1)/100))
+	}
+	picture := s.world.Inspect(&relayv1.InspectRequest{Member: "ann", MaxObjects: 3}, s.now)
+	objects := picture.GetObjects()
+	if len(objects) != 3 || objects[0].GetId() != 1 || objects[1].GetId() != 5 || objects[1].GetKnown() || picture.GetObjectCount() != 5 {
+		t.Fatalf("got %v, want the two viewpoints and the nearest object", objects)
+	}
+	want := &relayv1.InspectedObject{Id: 4, Type: "crate", Parent: 3, Position: vec(10, 0, 0), Rotation: &relayv1.Quaternion{W: 1}, Known: true, Zones: []int32{0, 6}}
+	if !proto.Equal(objects[2], want) {
+		t.Errorf("got %v, want %v", objects[2], want)
+	}
+	if ann, rate := picture.GetViewers()[0], float64(sum(c.frames))/3; ann.GetKnownObjects() != 3 || math.Abs(ann.GetBytesPerSecond()/rate-1) > 0.1 {
+		t.Errorf("got %v, want 3 objects and %.0f bytes a second", ann, rate)
+	}
+	if inside := s.world.Inspect(&relayv1.InspectRequest{Frame: 3}, s.now).GetObjects(); len(inside) != 1 || inside[0].GetPosition().GetX() != -20 {
+		t.Errorf("in the truck's frame: got %v", inside)
+	}
+}
