@@ -6,7 +6,7 @@
  * @typedef {object} Place
  * @property {contentv1.ExperienceInfo} experience
  * @property {number} column right of every parent, unless the parents loop
- * @property {number} row level with the middle of its children
+ * @property {number} row
  */
 
 /** Tags ignore letter case. */
@@ -15,9 +15,11 @@ export const tagKey = (/** @type {string} */ tag) => tag.toLowerCase();
 /**
  * Gives each experience a place of its own, by tag key. Those with no way to the base stand below the rest.
  * @param {contentv1.ExperienceInfo[]} experiences
+ * @param {boolean} [centred] whether a parent stands level with the middle of its children. Otherwise it is level
+ *   with the first, so that a tree taller than the screen starts with its base in sight.
  * @returns {Map<string, Place>}
  */
-export function layOut(experiences) {
+export function layOut(experiences, centred = true) {
   const places = new Map(experiences.map((experience) => [tagKey(experience.tag), { experience, column: -1, row: 0 }]));
   /** @type {Map<Place | undefined, Place[]>} each hangs from its deepest parent; roots hang from undefined */
   const children = new Map();
@@ -43,7 +45,7 @@ export function layOut(experiences) {
   const stack = (/** @type {Place} */ place) => {
     const below = children.get(place) ?? [];
     below.forEach(stack);
-    place.row = below.length ? (below[0].row + below[below.length - 1].row) / 2 : rows++;
+    place.row = below.length ? (below[0].row + below[centred ? below.length - 1 : 0].row) / 2 : rows++;
   };
   const isStray = (/** @type {Place} */ place) => Number(place.experience.availability !== "AVAILABILITY_AVAILABLE");
   (children.get(undefined) ?? []).sort((a, b) => isStray(a) - isStray(b)).forEach(stack);

@@ -123,8 +123,8 @@ function rings(pen, scene, object, colour) {
     pen.globalAlpha = 0.8;
     pen.stroke();
     const zones = channels.filter((channel) => channel.distance === distance).map((channel) => channel.zone);
-    const labelY = y - radius > 12 ? y - radius : y + radius;
-    if (radius > 24) label(pen, scene, `zone ${zones.join(", ")} · ${metres(distance)}`, x, labelY + 4);
+    const labelY = y - radius > 20 ? y - radius - 5 : y + radius + 13;
+    if (radius > 24) label(pen, scene, `zone ${zones.join(", ")} · ${metres(distance)}`, x, labelY);
   }
 }
 

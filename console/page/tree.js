@@ -7,12 +7,14 @@
 import { h } from "./dom.js";
 import { layOut, tagKey } from "./layout.js";
 
-const WIDTH = 184;
-const HEIGHT = 52;
-const COLUMN = WIDTH + 56;
-const ROW = HEIGHT + 16;
-/** How far an edge between two experiences of one column swings out. */
-const SWING = 44;
+/**
+ * The size of an experience, and the step from one to the next, in pixels.
+ * @typedef {{name: string, width: number, height: number, column: number, row: number}} Scale
+ */
+const ROOMY = { name: "roomy", width: 184, height: 52, column: 240, row: 68 };
+const DENSE = { name: "dense", width: 108, height: 22, column: 150, row: 27 };
+/** A tree with more experiences than this is drawn dense. */
+const MAX_ROOMY = 12;
 
 /** @type {Record<contentv1.Availability, {tone: Tone, label: string}>} */
 export const AVAILABILITY = {
@@ -33,11 +35,12 @@ const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], Arrow
  * @param {(tag: string) => void} pick
  */
 export function tree(experiences, picked, chain, pick) {
-  const places = layOut(experiences);
+  const scale = experiences.length > MAX_ROOMY ? DENSE : ROOMY;
+  const places = layOut(experiences, scale === ROOMY);
   const all = [...places.values()];
   const order = new Map(chain?.links.map((link, index) => [tagKey(link.tag), index + 1]));
-  const width = Math.max(...all.map((place) => place.column)) * COLUMN + WIDTH + SWING;
-  const height = Math.max(...all.map((place) => place.row)) * ROW + HEIGHT;
+  const width = Math.max(...all.map((place) => place.column)) * scale.column + scale.width;
+  const height = Math.max(...all.map((place) => place.row)) * scale.row + scale.height;
 
   const edges = all.flatMap((place) => {
     const { tag, parents, optionalDependencies, extends: extended } = place.experience;
@@ -46,7 +49,7 @@ export function tree(experiences, picked, chain, pick) {
         tags.map((other) => {
           const from = places.get(tagKey(other));
           const inChain = order.has(tagKey(tag)) && order.has(tagKey(other));
-          return from && h(`path.edge.${kind}${inChain ? ".chain" : ""}`, { d: curve(from, place) });
+          return from && h(`path.edge.${kind}${inChain ? ".chain" : ""}`, { d: curve(from, place, scale) });
         }),
     );
   });
@@ -66,10 +69,10 @@ export function tree(experiences, picked, chain, pick) {
         "aria-pressed": isPicked,
         "aria-label": `${tag}, ${label}${position ? `, link ${position}` : ""}`,
         css: {
-          left: `${place.column * COLUMN}px`,
-          top: `${place.row * ROW}px`,
-          width: `${WIDTH}px`,
-          height: `${HEIGHT}px`,
+          left: `${place.column * scale.column}px`,
+          top: `${place.row * scale.row}px`,
+          width: `${scale.width}px`,
+          height: `${scale.height}px`,
         },
         onclick: () => pick(tag),
         onkeydown: (/** @type {KeyboardEvent} */ event) => {
@@ -88,7 +91,7 @@ export function tree(experiences, picked, chain, pick) {
   });
 
   return h(
-    "div.tree",
+    `div.tree.${scale.name}`,
     {
       role: "group",
       "aria-label": "Experiences; the arrow keys move between them",
@@ -110,7 +113,7 @@ export function legend() {
       h(
         "span",
         {},
-        h("svg", { width: 22, height: 8, "aria-hidden": true }, h(`path.edge.${kind}`, { d: "M1 4H21" })),
+        h("svg", { width: 18, height: 8, "aria-hidden": true }, h(`path.edge.${kind}`, { d: "M1 4H17" })),
         label,
       ),
     ),
@@ -120,13 +123,15 @@ export function legend() {
 /**
  * @param {Place} a
  * @param {Place} b
+ * @param {Scale} scale
  */
-function curve(a, b) {
+function curve(a, b, scale) {
   const [left, right] = a.column <= b.column ? [a, b] : [b, a];
-  const x1 = left.column * COLUMN + WIDTH;
-  const [y1, y2] = [left.row * ROW + HEIGHT / 2, right.row * ROW + HEIGHT / 2];
-  if (left.column === right.column) return `M${x1} ${y1}C${x1 + SWING} ${y1} ${x1 + SWING} ${y2} ${x1} ${y2}`;
-  const x2 = right.column * COLUMN;
+  const x1 = left.column * scale.column + scale.width;
+  const [y1, y2] = [left.row * scale.row + scale.height / 2, right.row * scale.row + scale.height / 2];
+  const swing = x1 + 0.8 * (scale.column - scale.width);
+  if (left.column === right.column) return `M${x1} ${y1}C${swing} ${y1} ${swing} ${y2} ${x1} ${y2}`;
+  const x2 = right.column * scale.column;
   const middle = (x1 + x2) / 2;
   return `M${x1} ${y1}C${middle} ${y1} ${middle} ${y2} ${x2} ${y2}`;
 }
