@@ -3,6 +3,7 @@ package sdk
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/google/uuid"
 	"google.golang.org/protobuf/proto"
@@ -44,6 +45,7 @@ func (c *Cluster) Check(ctx context.Context, invitation string, install *Install
 // Join takes a seat in a session. It returns once the player is admitted, while the runner loads
 // the server's experience. An install that cannot play gets a [*MismatchError]. ctx bounds only the call.
 func (c *Cluster) Join(ctx context.Context, runner *Runner, config JoinConfig) (*Client, error) {
+	config.Invitation, config.Ticket = strings.TrimSpace(config.Invitation), strings.TrimSpace(config.Ticket)
 	if (config.Invitation == "") == (config.Ticket == "") {
 		return nil, errors.New("joining needs an invitation or a ticket, and not both")
 	}
@@ -164,11 +166,12 @@ func (c *Client) decide(_ context.Context, name string) error {
 
 func (c *Client) observe(change *sessionv1.WatchSessionResponse) {
 	// A player's watch tells of no other member.
-	for _, departure := range change.GetDepartures() {
-		if departure.GetCause() == sessionv1.DepartureCause_DEPARTURE_CAUSE_KICKED {
-			c.failLocked(withReason(ErrKicked, departure.GetReason()))
+	if departures := change.GetDepartures(); len(departures) > 0 {
+		cause := ErrSeatLost
+		if departures[0].GetCause() == sessionv1.DepartureCause_DEPARTURE_CAUSE_KICKED {
+			cause = ErrKicked
 		}
-		c.failLocked(ErrSeatLost)
+		c.failLocked(withReason(cause, departures[0].GetReason()))
 		return
 	}
 	for _, member := range change.GetMembers() {

@@ -89,7 +89,7 @@ func (c *Cluster) tokenSource() (func() string, error) {
 	}
 	parse := func(contents ...[]byte) (string, error) {
 		token := strings.TrimSpace(strings.TrimPrefix(string(contents[0]), "\uFEFF"))
-		if token == "" || strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		if token == "" || !isToken(token) {
 			return "", fmt.Errorf("%s must hold one token, as a line of ASCII text", c.config.TokenFile)
 		}
 		return token, nil

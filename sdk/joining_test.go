@@ -73,7 +73,9 @@ func TestAMatchmakerAdmitsAPartyWholeOrNotAtAll(t *testing.T) {
 	s.awaitMember(t, client.ID(), 1, ready)
 	// What bob really has counts, and not what the matchmaker was told.
 	_, err = r.cluster.Join(patient(t), newMachine(t, lacking).Runner, sdk.JoinConfig{Ticket: admissions[1].GetTicket().GetToken()})
-	wantMismatch(t, err)
+	if got := wantMismatch(t, err).Verdict.GetRemedies(); len(got) != 1 || got[0].GetPack() != "night" {
+		t.Errorf("the remedies are %v", got)
+	}
 }
 
 func TestInlineModsPlayTogether(t *testing.T) {

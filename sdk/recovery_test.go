@@ -155,7 +155,9 @@ func TestAClaimNeedsAMatchingInstall(t *testing.T) {
 	r := newRig(t)
 	check(t, r.host(install(t, "night.yaml"), sdk.SessionConfig{Start: race}).Release(patient(t)))
 	_, err := r.cluster.Claim(patient(t), newMachine(t, install(t)).Runner, sdk.ClaimConfig{Name: "match"})
-	wantMismatch(t, err)
+	if got := wantMismatch(t, err).Verdict.GetDifferences(); len(got) != 1 || got[0].GetName() != "night" {
+		t.Errorf("the differences are %v", got)
+	}
 }
 
 func TestClientsResyncAfterARelayDies(t *testing.T) {
@@ -166,7 +168,10 @@ func TestClientsResyncAfterARelayDies(t *testing.T) {
 	kill()
 	testenv.Eventually(t, "the warning", func() bool { return p.Status().RelayDown && s.Status().RelayDown })
 	w.Spawn(sdk.Object{Type: "thing", Parent: 1})
-	w.Flush()
+	w.Emit(sdk.Event{Name: "horn", Object: 1})
+	if problems := w.Flush(); len(problems) != 1 || !strings.Contains(problems[0].Message, `"horn" is lost`) {
+		t.Errorf("the problems are %v", problems)
+	}
 	number := must(view.SendInput([]byte("meanwhile")))(t)
 
 	r.startRelay("b")

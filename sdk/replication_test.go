@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	relayv1 "github.com/stagecrew/stagecrew/gen/stagecrew/relay/v1"
+	"github.com/stagecrew/stagecrew/internal/chassis/chassistest"
 	"github.com/stagecrew/stagecrew/internal/testenv"
 	"github.com/stagecrew/stagecrew/sdk"
 )
@@ -192,6 +193,25 @@ func TestInputsKeepTheirNumbersAcrossAClientsRestart(t *testing.T) {
 	if got := strings.Join(heard, " "); got != "ada:a ada:b ada:c ada:d" {
 		t.Errorf("the server heard %s", got)
 	}
+}
+
+func TestTheLowerOfTwoBudgetsHolds(t *testing.T) {
+	r := newRig(t)
+	r.startRelay("a")
+	w := r.populated()
+	s, _, view := r.match(sdk.SessionConfig{World: w})
+	relay := relayv1.NewRelayServiceClient(chassistest.Dial(t, s.Session().GetRelay().GetInternalAddress(), ""))
+	pictures := must(relay.Inspect(patient(t), &relayv1.InspectRequest{Session: "match", IntervalMillis: 100}))(t)
+	await := func(budget uint32) {
+		testenv.Eventually(t, fmt.Sprint("a budget of ", budget), func() bool {
+			return must(pictures.Recv())(t).GetViewers()[0].GetBudgetBytesPerSecond() == budget
+		})
+	}
+	w.SetView("ada", sdk.View{Viewpoint: 1, BytesPerSecond: 9000})
+	w.Flush()
+	await(9000)
+	view.SetBudget(4000)
+	await(4000)
 }
 
 func TestMirrorsEndEqualToARandomWorld(t *testing.T) {

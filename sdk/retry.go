@@ -2,8 +2,10 @@ package sdk
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc"
@@ -81,12 +83,20 @@ func attempt[Request, Response any](ctx context.Context, as caller, timeout time
 	if as.life.Err() != nil {
 		return response, context.Cause(as.life)
 	}
+	// gRPC would refuse the header with an error that looks like a broken stream, and so is retried.
+	if !isToken(strings.TrimSpace(as.token())) {
+		return response, errors.New("the token, ticket or invitation is damaged: it should be one word of ASCII text")
+	}
 	response, err = m(ctx, request, as.credentials())
 	return response, asRefusal(err)
 }
 
 func (c caller) credentials() grpc.CallOption {
-	return grpc.PerRPCCredentials(dial.Token(c.token()))
+	return grpc.PerRPCCredentials(dial.Token(strings.TrimSpace(c.token())))
+}
+
+func isToken(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' })
 }
 
 // isPassing reports whether the same request may well succeed later.

@@ -60,7 +60,7 @@ type World struct {
 type Problem struct {
 	// Reason says why an operation was skipped. It is unspecified for any other problem.
 	Reason relayv1.SkipReason
-	// Object is the one that a skipped operation named, if any.
+	// Object is the one that the operation named, if any.
 	Object uint64
 	// Type and Property name a property that does not travel, because no channel declares it.
 	Type, Property string
@@ -84,6 +84,9 @@ func (w *World) Flush() []Problem {
 	defer w.mu.Unlock()
 	w.tick++
 	w.sendLocked(w.operations)
+	if w.held && w.uplink == nil {
+		w.noteLostEvents()
+	}
 	w.operations = nil
 	for _, o := range w.updated {
 		o.update = nil
@@ -109,7 +112,7 @@ func (w *World) Tick() uint64 {
 }
 
 // Event is a one-shot message from the authority. Events arrive in order and are never replayed:
-// one that is emitted while the relay is out of reach is lost.
+// one that is emitted while the relay is out of reach is lost, and is a [Problem].
 type Event struct {
 	Name string
 	// Object sends it to those who see that object.
@@ -131,6 +134,14 @@ func (w *World) Emit(event Event) {
 		w.record(&relayv1.Operation{Kind: &relayv1.Operation_Event{Event: &relayv1.Event{
 			Name: event.Name, Object: event.Object, Member: event.Member, Value: value,
 		}}})
+	}
+}
+
+func (w *World) noteLostEvents() {
+	for _, operation := range w.operations {
+		if event := operation.GetEvent(); event != nil {
+			w.note(Problem{Object: event.GetObject(), Message: fmt.Sprintf("the event %q is lost: the relay is out of reach", event.GetName())})
+		}
 	}
 }
 
