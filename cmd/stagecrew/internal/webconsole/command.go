@@ -44,7 +44,7 @@ func Command() *cobra.Command {
 		RunE:    func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
 	}
 	o.AddFlags(cmd)
-	cmd.Flags().StringVar(&o.http, "http", "127.0.0.1:7410", "loopback address on which to serve the console")
+	cmd.Flags().StringVar(&o.http, "http", "127.0.0.1:7480", "loopback address on which to serve the console")
 	cmd.Flags().StringVar(&o.resolverAddr, "resolver-addr", "", "gRPC address of the resolver, where it is deployed apart")
 	cmd.Flags().StringVar(&o.relayAddr, "relay-addr", "", "gRPC address to use in place of a relay's public one, as through a port-forward")
 	return cmd
