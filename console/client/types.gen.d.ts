@@ -895,7 +895,7 @@ export namespace sessionv1 {
   interface ClaimSessionRequest {
     game: string;
     session: string;
-    /** It must match the session's decision and build. It may be left out when `epoch` is given. */
+    /** It must match the session's decision and build. It is not looked at when `epoch` is given. */
     install?: contentv1.Install;
     /** Replaces the session's endpoint, if given. */
     endpoint: string;

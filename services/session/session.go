@@ -65,6 +65,8 @@ type Config struct {
 	MaxInlineBytes int
 	// MaxComponents bounds a build's manifest: 10,000.
 	MaxComponents int
+	// PlayerCallRate bounds the calls a second that one player makes of a replica: 50.
+	PlayerCallRate int
 	// InstallQuota bounds the bytes of each game's stored installs: 128 MiB.
 	InstallQuota int64
 }
@@ -85,6 +87,7 @@ func (c Config) WithDefaults() Config {
 	c.MaxInstallPacks = cmp.Or(c.MaxInstallPacks, 2000)
 	c.MaxInlineBytes = cmp.Or(c.MaxInlineBytes, 256<<10)
 	c.MaxComponents = cmp.Or(c.MaxComponents, 10_000)
+	c.PlayerCallRate = cmp.Or(c.PlayerCallRate, 50)
 	c.InstallQuota = cmp.Or(c.InstallQuota, 128<<20)
 	return c
 }
@@ -95,7 +98,7 @@ func (c Config) check() error {
 		return errors.New("the session service needs etcd, the catalog and the resolver")
 	case min(c.GracePeriod, c.LoadingTimeout, c.SeatTimeout, c.RelayTimeout, c.TicketLifetime, c.RenewalWindow) < 0:
 		return errors.New("no timeout or lifetime of the session service may be negative")
-	case min(c.MaxMembers, c.MaxParty, c.MaxInstallPacks, c.MaxInlineBytes, c.MaxComponents) < 0 || c.InstallQuota < 0:
+	case min(c.MaxMembers, c.MaxParty, c.MaxInstallPacks, c.MaxInlineBytes, c.MaxComponents, c.PlayerCallRate) < 0 || c.InstallQuota < 0:
 		return errors.New("no limit of the session service may be negative")
 	}
 	return nil
@@ -155,7 +158,7 @@ func New(ctx context.Context, config Config) (*Service, error) {
 		store: stored,
 		sessions: &api.Server{
 			Store: stored, Resolver: resolver, Fleet: fleet, Limits: limits, Log: c.Logger, Metrics: counts,
-			Gate:     &access.Gate{Keys: keys, Lifetime: c.TicketLifetime, RenewalWindow: c.RenewalWindow},
+			Gate:     access.NewGate(access.Options{Keys: keys, Lifetime: c.TicketLifetime, RenewalWindow: c.RenewalWindow, PlayerCallRate: c.PlayerCallRate}),
 			Defaults: api.Defaults{LoadingTimeout: c.LoadingTimeout, SendManifestToClient: !c.WithholdManifest},
 		},
 		assignments: &relays.Server{Store: stored, Resolver: resolver, Fleet: fleet, Keys: keys, GracePeriod: c.GracePeriod, Log: c.Logger},

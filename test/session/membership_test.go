@@ -11,6 +11,7 @@ import (
 
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
+	"github.com/stagecrew/stagecrew/internal/apierror"
 	"github.com/stagecrew/stagecrew/services/session"
 )
 
@@ -172,4 +173,25 @@ func TestTheInstallQuotaCountsOnlyInstallsInUse(t *testing.T) {
 	refused(reply, err)(t, "INSTALL_QUOTA_EXCEEDED")
 	m.join("same", install(0))
 	equal(t, "all still compare", m.switchTo(salvage).MismatchCount, m.get().MemberCount)
+}
+
+func TestAFloodingPlayerIsHeldBackAlone(t *testing.T) {
+	c := newCluster(t, session.Config{PlayerCallRate: 5})
+	m := c.create("match")
+	ada, bob := m.join("ada", c.install()), m.join("bob", c.install())
+	var calls sync.WaitGroup
+	var heldBack atomic.Int32
+	for range 200 {
+		calls.Go(func() {
+			if _, err := c.a.GetSession(ada, &sessionv1.GetSessionRequest{}); apierror.Reason(err) == "TOO_MANY_CALLS" {
+				heldBack.Add(1)
+			}
+		})
+	}
+	calls.Wait()
+	equal(t, "some held back", heldBack.Load() > 0, true)
+	for range 16 {
+		must(m.watch(bob, c.a, 0).Recv())(t)
+	}
+	refused(m.watch(bob, c.a, 0).Recv())(t, "TOO_MANY_CALLS")
 }

@@ -4,8 +4,9 @@ package control
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"net"
-	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -39,11 +40,9 @@ func startCluster(ctx context.Context, r *harness.Round, support harness.Core) (
 	if c.etcd, err = r.StartServer(ctx, support, "etcd", dir); err != nil {
 		return nil, err
 	}
-	endpoint, err := os.ReadFile(dir + endpointSuffix)
-	if err != nil {
-		return nil, err
+	if c.etcdEndpoint, err = askEndpoint(c.etcd); err != nil {
+		return nil, c.etcd.Explain(err)
 	}
-	c.etcdEndpoint = string(endpoint)
 	etcd := "--etcd-endpoints=" + c.etcdEndpoint
 	if c.catalog, err = r.StartService(ctx, support, "catalog", etcd); err != nil {
 		return nil, err
@@ -84,19 +83,35 @@ func (c *cluster) close() {
 	}
 }
 
-const endpointSuffix = ".endpoint"
-
-// serveEtcd runs etcd, with fsync, in the directory args[0]. Etcd picks its own port, so that goes in a file
-// beside the directory, and addr only says that it is up.
+// serveEtcd runs etcd, with fsync, in the directory args[0]. Etcd picks its own port, which addr tells whoever connects.
 func serveEtcd(ctx context.Context, addr string, args []string) error {
+	listener, err := net.Listen("tcp", addr)
+	if err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, func() { listener.Close() })()
 	server, err := etcdembed.Start(etcdembed.Options{Dir: args[0]})
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(args[0]+endpointSuffix, []byte(server.Endpoint()), 0o600); err != nil {
-		return err
+	for {
+		conn, err := listener.Accept()
+		if err != nil {
+			return errors.Join(err, server.Close())
+		}
+		fmt.Fprint(conn, server.Endpoint())
+		conn.Close()
 	}
-	return errors.Join(serveBare(ctx, addr, &grpc.ServiceDesc{ServiceName: "bench.Up"}), server.Close())
+}
+
+func askEndpoint(etcd *harness.Process) (string, error) {
+	conn, err := net.Dial("tcp", etcd.Addr)
+	if err != nil {
+		return "", err
+	}
+	defer conn.Close()
+	endpoint, err := io.ReadAll(conn)
+	return string(endpoint), err
 }
 
 // serveBare serves with the services' flow control, and nothing else of theirs: no interceptors.

@@ -228,7 +228,7 @@ type ClaimSessionRequest struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Game    string                 `protobuf:"bytes,1,opt,name=game,proto3" json:"game,omitempty"`
 	Session string                 `protobuf:"bytes,2,opt,name=session,proto3" json:"session,omitempty"`
-	// It must match the session's decision and build. It may be left out when `epoch` is given.
+	// It must match the session's decision and build. It is not looked at when `epoch` is given.
 	Install *v1.Install `protobuf:"bytes,3,opt,name=install,proto3" json:"install,omitempty"`
 	// Replaces the session's endpoint, if given.
 	Endpoint string `protobuf:"bytes,4,opt,name=endpoint,proto3" json:"endpoint,omitempty"`

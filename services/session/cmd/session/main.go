@@ -4,13 +4,19 @@ package main
 import (
 	"context"
 	"errors"
+	"runtime"
 
 	"github.com/stagecrew/stagecrew/internal/chassis"
 	"github.com/stagecrew/stagecrew/internal/etcdkv"
 	"github.com/stagecrew/stagecrew/services/session"
 )
 
+// heapFloor spaces out garbage collections while the heap is small, when they would come every few
+// milliseconds under load. Its own pages are never touched, so they take no memory.
+var heapFloor = make([]byte, 32<<20)
+
 func main() {
+	defer runtime.KeepAlive(heapFloor)
 	app := chassis.NewApp("session", "Holds each session's authority, decision and members, and assigns it a relay.")
 	flags, c := app.Flags, session.Config{}.WithDefaults()
 	var etcd etcdkv.Options
@@ -30,6 +36,7 @@ func main() {
 	flags.IntVar(&c.MaxInstallPacks, "max-install-packs", c.MaxInstallPacks, "the most packs in an install")
 	flags.IntVar(&c.MaxInlineBytes, "max-inline-bytes", c.MaxInlineBytes, "the most bytes of inline packs in an install")
 	flags.IntVar(&c.MaxComponents, "max-components", c.MaxComponents, "the most components in a build's manifest")
+	flags.IntVar(&c.PlayerCallRate, "player-call-rate", c.PlayerCallRate, "the most calls a second from one player")
 	flags.Int64Var(&c.InstallQuota, "install-quota", c.InstallQuota, "the most bytes of installs stored for one game")
 
 	app.Main(func(ctx context.Context, env *chassis.Env) (_ chassis.Service, err error) {

@@ -9,6 +9,7 @@ import (
 	"context"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
@@ -40,11 +41,25 @@ const (
 	ServerSide = Servers | Hosts | Authorities
 )
 
-// Gate checks and issues tickets.
-type Gate struct {
+// Options configures a Gate.
+type Options struct {
 	Keys func() *ticket.KeyRing
 	// Lifetime is how long a ticket lasts, and RenewalWindow for how long after that it can still be renewed.
 	Lifetime, RenewalWindow time.Duration
+	// PlayerCallRate is how many calls a second one player may make of this replica.
+	PlayerCallRate int
+}
+
+// Gate checks and issues tickets. It is safe for concurrent use.
+type Gate struct {
+	Options
+	players *lru.Cache[playerKey, *allowance]
+}
+
+// NewGate makes a gate.
+func NewGate(opts Options) *Gate {
+	players, _ := lru.New[playerKey, *allowance](trackedPlayers) // only a size below 1 fails
+	return &Gate{Options: opts, players: players}
 }
 
 // Caller is a caller who may make a call about one session.
@@ -79,7 +94,7 @@ func (g *Gate) Admit(ctx context.Context, req Request, rule Rule) (Caller, error
 	if c.Actor.Epoch == 0 && rule&needsNoEpoch == 0 && !c.Admin && !c.Player() {
 		return Caller{}, apierror.PermissionDenied.New("only the session's authority or an admin may do this: give your epoch")
 	}
-	return c, nil
+	return c, g.throttle(c)
 }
 
 func (g *Gate) identify(ctx context.Context, req Request, epoch int64, rule Rule) (Caller, error) {

@@ -76,7 +76,7 @@ func (s *Server) UpdateSession(ctx context.Context, req *sessionv1.UpdateSession
 		return nil, err
 	}
 	session, err := s.Store.Apply(ctx, caller.Key, func(d *state.Draft) error {
-		return d.Update(caller.Actor, receipt(caller, "update", req.RequestId), req)
+		return d.Update(caller.Actor, receipt(caller, req.RequestId, "update"), req)
 	})
 	if err != nil {
 		return nil, err

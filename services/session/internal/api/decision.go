@@ -62,9 +62,7 @@ func (s *Server) SetExperience(ctx context.Context, req *sessionv1.SetExperience
 	if decided {
 		s.Metrics.Decisions.Inc()
 		s.Log.Debug("experience switched", "session", session.Key, "revision", reply.Revision)
-		for _, m := range reply.Mismatches {
-			s.logMismatch(session.Key, m.Member, m.Verdict)
-		}
+		s.Resolver.LogNewMismatches(session)
 	}
 	return reply, nil
 }
@@ -91,7 +89,7 @@ func (s *Server) admitSwitch(ctx context.Context, req *sessionv1.SetExperienceRe
 		sw.DecidedBy = fmt.Sprintf("%s (through %s)", req.OnBehalfOf, caller.Actor.Name)
 	}
 	if !req.DryRun {
-		sw.Receipt = receipt(caller, "switch", req.RequestId)
+		sw.Receipt = receipt(caller, req.RequestId, "switch")
 	}
 	if req.Experience == "" {
 		err = apierror.InvalidArgument.New("name the experience to switch to, by tag or guid")
@@ -173,6 +171,7 @@ func (s *Server) reportFailed(ctx context.Context, caller access.Caller, revisio
 	})
 	if err == nil {
 		s.Log.Warn("a decision failed to load", "session", caller.Key.String(), "revision", revision, "failure", names.Printable(failure))
+		s.Resolver.LogNewMismatches(session)
 	}
 	return session, err
 }

@@ -54,7 +54,7 @@ func (s *Server) Join(ctx context.Context, req *sessionv1.JoinRequest) (*session
 
 // party checks a request's players, and gives their installs, each once.
 func (s *Server) party(caller access.Caller, req *sessionv1.JoinRequest) (state.Party, []resolve.Install, error) {
-	party := state.Party{Actor: caller.Actor, Receipt: receipt(caller, "join", req.RequestId), Name: req.Party, Invited: caller.Ticket.Serial}
+	party := state.Party{Actor: caller.Actor, Name: req.Party, Invited: caller.Ticket.Serial}
 	if len(req.Players) == 0 {
 		return party, nil, apierror.InvalidArgument.New("the request names no player: give one, with its install")
 	}
@@ -74,6 +74,7 @@ func (s *Server) party(caller access.Caller, req *sessionv1.JoinRequest) (state.
 		installs[install.Digest], named[seat.Member] = install, true
 		party.Players = append(party.Players, state.Player{ID: seat.Member, Install: install.Digest})
 	}
+	party.Receipt = receipt(caller, req.RequestId, "join", party.Players[0].ID)
 	return party, slices.Collect(maps.Values(installs)), nil
 }
 
@@ -93,7 +94,7 @@ func (s *Server) admissions(session *state.Session, party state.Party, admitted 
 	}
 	for _, player := range party.Players {
 		whole := party.Findings.ByInstall[player.Install]
-		s.logMismatch(session.Key, player.ID, whole)
+		s.Resolver.LogMismatch(session.Key, player.ID, whole)
 		admission := &sessionv1.Admission{Member: player.ID, Verdict: view.Verdict(session.Head, whole, view.Player)}
 		reply.Admissions = append(reply.Admissions, admission)
 		if !admitted {
@@ -130,7 +131,7 @@ func (s *Server) Kick(ctx context.Context, req *sessionv1.KickRequest) (*session
 		return nil, err
 	}
 	_, err = s.Store.Apply(ctx, caller.Key, func(d *state.Draft) error {
-		return d.Kick(caller.Actor, receipt(caller, "kick", req.RequestId), req.Member, req.Reason)
+		return d.Kick(caller.Actor, receipt(caller, req.RequestId, "kick", req.Member), req.Member, req.Reason)
 	})
 	return &sessionv1.KickResponse{}, err
 }
@@ -184,6 +185,6 @@ func (s *Server) UpdateInstall(ctx context.Context, req *sessionv1.UpdateInstall
 		return nil, err
 	}
 	whole := findings.ByInstall[install.Digest]
-	s.logMismatch(session.Key, seat.Member, whole)
+	s.Resolver.LogMismatch(session.Key, seat.Member, whole)
 	return &sessionv1.UpdateInstallResponse{Verdict: view.Verdict(session.Head, whole, view.Player)}, nil
 }

@@ -176,6 +176,11 @@ func (s *Server) WatchSession(req *sessionv1.WatchSessionRequest, stream session
 	if err != nil {
 		return err
 	}
+	done, err := s.Gate.OpenWatch(caller)
+	if err != nil {
+		return err
+	}
+	defer done()
 	after, err := s.resumeAfter(ctx, req.AfterStoreRevision)
 	if err != nil {
 		return err

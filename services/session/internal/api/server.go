@@ -12,9 +12,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
-	"github.com/stagecrew/stagecrew/internal/names"
 	"github.com/stagecrew/stagecrew/services/session/internal/access"
 	"github.com/stagecrew/stagecrew/services/session/internal/metrics"
 	"github.com/stagecrew/stagecrew/services/session/internal/relays"
@@ -83,25 +81,11 @@ func (s *Server) read(ctx context.Context, req access.Request, rule access.Rule)
 	return caller, session, caller.Sees(session)
 }
 
-// receipt keeps one caller's request ids apart from another's, and one method's from another's.
-func receipt(caller access.Caller, method, requestID string) state.Receipt {
+// receipt keeps a request's id apart from other callers', and from those of other requests as `what` describes them.
+func receipt(caller access.Caller, requestID string, what ...string) state.Receipt {
 	// A server may repeat a request with its ticket that it first made with its key, so the epoch stands for it.
 	if caller.Actor.Epoch != 0 {
-		return state.NewReceipt(requestID, method, "epoch", strconv.FormatInt(caller.Actor.Epoch, 10))
+		return state.NewReceipt(requestID, append(what, "epoch", strconv.FormatInt(caller.Actor.Epoch, 10))...)
 	}
-	return state.NewReceipt(requestID, method, string(caller.Ticket.Kind), caller.Actor.Name)
-}
-
-// logMismatch writes the whole diff, whatever the policy withholds from the player.
-func (s *Server) logMismatch(key state.Key, member string, v *contentv1.Verdict) {
-	if v.GetMatch() {
-		return
-	}
-	s.Metrics.Mismatches.Inc()
-	differences := make([]string, len(v.GetDifferences()))
-	for i, d := range v.GetDifferences() {
-		differences[i] = names.Printable(d.Message)
-	}
-	s.Log.Warn("a player's install does not match", "session", key.String(), "member", names.Printable(member),
-		"can_play", v.GetCanPlay(), "differences", differences)
+	return state.NewReceipt(requestID, append(what, string(caller.Ticket.Kind), caller.Actor.Name)...)
 }

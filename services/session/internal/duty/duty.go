@@ -128,11 +128,15 @@ func (d *Duties) recheckMembers() (acts []act) {
 			if err != nil {
 				return err
 			}
-			d.Metrics.Duties.WithLabelValues("recheck").Inc()
-			_, err = d.Store.Apply(ctx, s.Key, func(draft *state.Draft) error {
-				draft.Recheck(findings)
+			var compared bool
+			rechecked, err := d.Store.Apply(ctx, s.Key, func(draft *state.Draft) error {
+				compared = draft.Recheck(findings)
 				return nil
 			})
+			if err == nil && compared {
+				d.Metrics.Duties.WithLabelValues("recheck").Inc()
+				d.Resolver.LogNewMismatches(rechecked)
+			}
 			return err
 		})
 	}

@@ -79,20 +79,21 @@ func (f Findings) Cover(s *Session) bool {
 }
 
 // Recheck carries on comparing members with the decision, where an earlier transition had to leave off.
-func (d *Draft) Recheck(f Findings) {
-	if d.Live() && d.Head.Recheck && f.Basis == d.Basis() {
+func (d *Draft) Recheck(f Findings) (compared bool) {
+	if compared = d.Live() && d.Head.Recheck && f.Basis == d.Basis(); compared {
 		d.compare(f)
 	}
+	return compared
 }
 
 // compare brings the members' verdicts up to date, and marks the session for a recheck if any is left over.
 func (d *Draft) compare(f Findings) {
 	head := d.head()
 	head.Recheck = false
-	changed := map[string]bool{}
+	changed, basis := map[string]bool{}, d.Basis()
 	for id, m := range d.Members.All() {
 		v := f.ByInstall[m.Install]
-		if v == nil || f.Basis != d.Basis() {
+		if v == nil || f.Basis != basis {
 			head.Recheck = true
 			continue
 		}

@@ -71,7 +71,9 @@ func (s *Store) renewLeases(ctx context.Context) {
 	for {
 		select {
 		case r := <-s.renewals:
-			s.renewOnOneStream(ctx, r)
+			for unanswered := &r; unanswered != nil; {
+				unanswered = s.renewOnOneStream(ctx, *unanswered)
+			}
 		case <-ctx.Done():
 			return
 		}
@@ -79,8 +81,9 @@ func (s *Store) renewLeases(ctx context.Context) {
 }
 
 // renewOnOneStream serves r and those that follow, until one fails. The etcd client would open a stream for
-// each, which costs more than all the rest of a heartbeat.
-func (s *Store) renewOnOneStream(ctx context.Context, r renewal) {
+// each, which costs more than all the rest of a heartbeat. A stream may break while it is idle, so a renewal
+// that fails on a used one is given back, for a fresh one.
+func (s *Store) renewOnOneStream(ctx context.Context, r renewal) (unanswered *renewal) {
 	ctx, cancel := context.WithCancel(clientv3.WithRequireLeader(ctx))
 	defer cancel()
 	watchdog := time.AfterFunc(renewalTimeout, cancel)
@@ -98,10 +101,14 @@ func (s *Store) renewOnOneStream(ctx context.Context, r renewal) {
 		r.reply <- renewed{alive: reply.TTL > 0}
 		select {
 		case r = <-s.renewals:
+			unanswered = &r
 			watchdog.Reset(renewalTimeout)
 		case <-ctx.Done():
-			return
+			return nil
 		}
 	}
-	r.reply <- renewed{err: etcdkv.Unavailable.New("etcd did not renew the lease: send the heartbeat again")}
+	if unanswered == nil {
+		r.reply <- renewed{err: etcdkv.Unavailable.New("etcd did not renew the lease: send the heartbeat again")}
+	}
+	return unanswered
 }

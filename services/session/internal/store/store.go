@@ -147,8 +147,7 @@ func (s *Store) serve(key state.Key, calls []*call) {
 		switch {
 		case draft.Dirty():
 			session, err = s.save(draft)
-			current = err == nil || errors.Is(err, errConflict)
-			if errors.Is(err, errConflict) {
+			if current = errors.Is(err, errConflict); current {
 				s.metrics.Conflicts.Inc()
 				continue
 			}

@@ -1,0 +1,62 @@
+package access
+
+import (
+	"sync/atomic"
+
+	"golang.org/x/time/rate"
+	"google.golang.org/grpc/codes"
+
+	"github.com/stagecrew/stagecrew/internal/apierror"
+)
+
+const (
+	// trackedPlayers bounds the allowances that a replica keeps. The one unused longest is forgotten.
+	trackedPlayers = 1 << 16
+	// burstSeconds is how many seconds' worth of calls a player may make at once.
+	burstSeconds = 4
+	// maxWatches leaves room for watches whose connections are dead, and not yet known to be.
+	maxWatches = 16
+)
+
+// errTooFast is Unavailable, since the same call will succeed a moment later.
+var errTooFast = apierror.Define(codes.Unavailable, "TOO_MANY_CALLS")
+
+type playerKey struct{ uid, member string }
+
+// allowance keeps one player from taking more than a share of a replica, of etcd or of the resolver.
+type allowance struct {
+	calls   *rate.Limiter
+	watches atomic.Int32
+}
+
+func (g *Gate) allowanceOf(c Caller) *allowance {
+	key := playerKey{c.Ticket.UID, c.Ticket.Member}
+	a, ok := g.players.Get(key)
+	if !ok {
+		a = &allowance{calls: rate.NewLimiter(rate.Limit(g.PlayerCallRate), burstSeconds*g.PlayerCallRate)}
+		if earlier, raced, _ := g.players.PeekOrAdd(key, a); raced {
+			return earlier
+		}
+	}
+	return a
+}
+
+func (g *Gate) throttle(c Caller) error {
+	if c.Player() && !g.allowanceOf(c).calls.Allow() {
+		return errTooFast.New("a player may make %d calls a second: wait a moment and try again", g.PlayerCallRate)
+	}
+	return nil
+}
+
+// OpenWatch counts a watch against a player's allowance, until done is called.
+func (g *Gate) OpenWatch(c Caller) (done func(), err error) {
+	if !c.Player() {
+		return func() {}, nil
+	}
+	open := &g.allowanceOf(c).watches
+	if open.Add(1) > maxWatches {
+		open.Add(-1)
+		return nil, errTooFast.New("a player may have %d watches open: close one and try again", maxWatches)
+	}
+	return func() { open.Add(-1) }, nil
+}
