@@ -25,7 +25,7 @@ func runNodeTests(t *testing.T, files ...string) {
 	program := testenv.Tool(t, "node")
 	installStagecrew(t)
 	// Node 20 has WebSocket only behind the flag.
-	args := append([]string{"--experimental-websocket", "--test", "--test-reporter=spec"}, files...)
+	args := append([]string{"--experimental-websocket", "--test", "--test-timeout=600000", "--test-reporter=spec"}, files...)
 	node := exec.CommandContext(t.Context(), program, args...)
 	node.Dir, node.Stdout, node.Stderr = "../../console/test", t.Output(), t.Output()
 	if err := node.Run(); err != nil {
