@@ -44,6 +44,8 @@ func (d *decoder) freeFields(node *yaml.Node, path string) map[string]*structpb.
 		fieldPath := childPath(path, e.key.Value)
 		if slip := slipIn(e.key); slip != "" && (isNull(e.value) || slip == noBreakSpaceAdvice) {
 			d.warn(e.key, fieldPath, "%s is read as one key; %s", describe(e.key), slip)
+		} else if isNull(e.value) {
+			d.warn(e.key, fieldPath, "kubectl's apply drops a key whose value is null, and so changes the digest; leave it out, or use --server-side")
 		}
 		fields[d.key(e.key, fieldPath)] = d.freeValue(e.value, fieldPath)
 	}

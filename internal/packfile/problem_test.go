@@ -105,6 +105,7 @@ func TestWarningsOfWhatKubectlWouldMisread(t *testing.T) {
 		"p.yaml:6: spec.components[0].hash: kubectl takes a hash only as":       buildHeader + "    - {name: A, hash: 18446744073709551615}\n",
 
 		fields + "y: kubectl reads the key y as true":              withFields("{x: 1, y: 2, 7: 3}"),
+		fields + "a: kubectl's apply drops a key":                  withFields("{a: null}"),
 		fields + "a: on is text here, but kubectl reads it as":     withFields("{a: on}"),
 		fields + "a: 010 is text here, but kubectl reads it as 8":  withFields("{a: 010}"),
 		fields + "a: 1.10 is the number 1.1":                       withFields("{a: 1.10, b: 1.0}"),
