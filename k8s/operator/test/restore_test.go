@@ -76,6 +76,7 @@ func (in *installation) restore(t *testing.T, snapshot string) {
 	}
 
 	in.stop(t, "stagecrew-session")
+	in.stop(t, "stagecrew-resolver")
 	in.stop(t, "stagecrew-catalog")
 	for _, member := range etcdMembers {
 		in.pods[member].process.Kill()
@@ -84,5 +85,5 @@ func (in *installation) restore(t *testing.T, snapshot string) {
 		check(t, os.Rename(filepath.Join(folder, member), data))
 	}
 	in.start(t, etcdMembers...)
-	in.start(t, "stagecrew-catalog", "stagecrew-session")
+	in.start(t, "stagecrew-catalog", "stagecrew-resolver", "stagecrew-session")
 }

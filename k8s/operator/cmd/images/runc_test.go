@@ -59,7 +59,10 @@ func runContainer(t *testing.T, image v1.Image) {
 	defer remove()
 	defer time.AfterFunc(testenv.Patience, remove).Stop()
 
-	reply := must(http.Get("http://" + metricsAddress(t, logs) + "/healthz"))(t)
+	reply, err := http.Get("http://" + metricsAddress(t, logs) + "/healthz")
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer reply.Body.Close()
 	if reply.StatusCode != http.StatusOK {
 		t.Errorf("the health check gave %s", reply.Status)
