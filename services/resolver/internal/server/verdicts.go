@@ -12,8 +12,12 @@ import (
 	"github.com/stagecrew/stagecrew/internal/verdict"
 )
 
-// searchTimeout bounds the work that one install, which a player may have written, can ask for.
-const searchTimeout = 10 * time.Second
+const (
+	// searchTimeout bounds the work that one install, which a player may have written, can ask for.
+	searchTimeout = 10 * time.Second
+	// maxVerdictBytes leaves room within gRPC's 4 MiB for the reply that carries the verdict on.
+	maxVerdictBytes = 3 << 20
+)
 
 // CompareInstalls implements the API.
 func (s *Server) CompareInstalls(ctx context.Context, request *resolverv1.CompareInstallsRequest) (*resolverv1.CompareInstallsResponse, error) {
@@ -49,7 +53,7 @@ func (s *Server) CompareInstalls(ctx context.Context, request *resolverv1.Compar
 	v, err := verdict.Compare(search, server, client, name)
 	switch {
 	case err == nil:
-		return &resolverv1.CompareInstallsResponse{Verdict: v}, nil
+		return &resolverv1.CompareInstallsResponse{Verdict: verdict.Shorten(v, maxVerdictBytes)}, nil
 	case ctx.Err() != nil:
 		return nil, status.FromContextError(ctx.Err()).Err()
 	case search.Err() != nil:
