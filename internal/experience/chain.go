@@ -26,11 +26,14 @@ func (t *Tree) Resolve(name string) (*Chain, error) { return t.resolve(name, "")
 func (t *Tree) resolve(name, preface string) (*Chain, error) {
 	requested := t.find(pack.Key(name))
 	if requested == nil {
-		return nil, ErrNotFound.New("%sthe install has no experience %.200q: check the spelling, and that its pack is installed and enabled",
+		if disabled := t.whyDisabled(pack.Key(name)); disabled != "" {
+			return nil, ErrNotFound.New("%s%s", preface, disabled)
+		}
+		return nil, ErrNotFound.New("%sthe install has no experience %.200q: check the spelling, and that its pack is installed",
 			preface, name)
 	}
 	if !t.available(requested.id) {
-		return nil, ErrUnavailable.New("%s%s", preface, requested.wholeReason()).
+		return nil, ErrUnavailable.New("%s%s", preface, t.whyUnavailable(requested)).
 			With("experience", requested.tag).With("rootCause", requested.rootCause.tag)
 	}
 	set, loop := t.gather(requested.id)

@@ -71,6 +71,44 @@ func TestRefusals(t *testing.T) {
 	expectError(t, err, experience.ErrNotFound, `"Typo\x1b"`)
 }
 
+func TestARefusalNamesTheDisabledPackBehindIt(t *testing.T) {
+	tree := newTree(t, experience.Install{Packs: packtest.Packs(t,
+		`{name: base, experiences: [{tag: Base, base: true, children: [{tag: Raid}]}]}`,
+		`{name: dlc, experiences: [{tag: Raid}, {tag: Siege, attachTo: [Base]}]}`,
+		`{name: mod, experiences: [{tag: Boss, attachTo: [Raid]}, {tag: Tower, attachTo: [Siege]}]}`,
+	)}.Without([]string{"dlc"}))
+	for _, name := range []string{"siege", packtest.GUID("Siege")} {
+		_, err := tree.Resolve(name)
+		expectError(t, err, experience.ErrNotFound, "Siege is in the pack dlc, which is disabled")
+	}
+	for _, name := range []string{"Raid", "Boss", "Tower"} {
+		_, err := tree.Resolve(name)
+		expectError(t, err, experience.ErrUnavailable, "is in the pack dlc, which is disabled")
+	}
+	_, err := tree.Resolve("Typo")
+	expectError(t, err, experience.ErrNotFound, "check the spelling")
+}
+
+// Each extender walks the whole ring, which stays cheap only while a step allocates nothing.
+func TestManyExtendersThatBringTheSameLongLoop(t *testing.T) {
+	const count = 500
+	spec := packtest.Spec(t, `{name: base, experiences: [{tag: Base, base: true}]}`)
+	for i := range count {
+		ring, extender, base := fmt.Sprint("R", i), fmt.Sprint("X", i), []string{"Base"}
+		spec.Experiences = append(spec.Experiences,
+			&contentv1.Experience{Tag: ring, Guid: packtest.GUID(ring), AttachTo: base, OptionalDependencies: []string{fmt.Sprint("R", i+1)}},
+			&contentv1.Experience{Tag: extender, Guid: packtest.GUID(extender), AttachTo: base, Extends: base, OptionalDependencies: []string{"R0"}})
+	}
+	closing := packtest.Spec(t, fmt.Sprintf(`{name: mod, experiences: [{tag: R%d, attachTo: [Base], optionalDependencies: [R0]}]}`, count))
+	tree := newTree(t, experience.Install{Packs: packtest.Checked(t, spec, closing)})
+
+	var chain *contentv1.Chain
+	allocations := testing.AllocsPerRun(1, func() { chain = resolve(t, tree, "Base").Proto() })
+	if len(chain.Links) != 1 || len(chain.Skipped) != count || allocations > 50*count {
+		t.Errorf("%d links and %d skipped took %.0f allocations", len(chain.Links), len(chain.Skipped), allocations)
+	}
+}
+
 func TestTheChainDigestIsOfGUIDsAndContentIDs(t *testing.T) {
 	tree := treeOf(t,
 		`{name: base, contentId: one, experiences: [{tag: Base, base: true, guid: 0B8F6C1E-5D0A-4C57-9A43-2F1D7E6B9C10}]}`,

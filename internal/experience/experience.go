@@ -11,6 +11,7 @@ package experience
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"google.golang.org/grpc/codes"
 
@@ -35,6 +36,8 @@ type Install struct {
 	EngineVersion string
 	GameVersion   string
 	Packs         []*pack.Pack
+	// disabled holds the packs that Without left out. They serve only to explain a refusal.
+	disabled []*pack.Pack
 }
 
 // Without gives the install with the named packs left out. Names that it doesn't have are passed over,
@@ -42,9 +45,17 @@ type Install struct {
 func (i Install) Without(names []string) Install {
 	disabled := make(map[string]bool, len(names))
 	for _, name := range names {
-		disabled[name] = true
+		disabled[strings.TrimSpace(name)] = true
 	}
-	i.Packs = slices.DeleteFunc(slices.Clone(i.Packs), func(p *pack.Pack) bool { return disabled[p.Spec.GetName()] })
+	all := i.Packs
+	i.Packs, i.disabled = nil, slices.Clip(i.disabled)
+	for _, p := range all {
+		if disabled[p.Spec.GetName()] {
+			i.disabled = append(i.disabled, p)
+		} else {
+			i.Packs = append(i.Packs, p)
+		}
+	}
 	return i
 }
 

@@ -1,7 +1,6 @@
 package experience
 
 import (
-	"maps"
 	"slices"
 
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
@@ -28,11 +27,16 @@ type linkSet struct {
 	causes []cause
 	// looped holds the loop that kept each extender out.
 	looped map[int]string
+	// finder is nil if the tree has nothing that could loop.
+	finder *graph.Finder
 }
 
 // gather finds the links for an Available experience, or else the loop that they make.
 func (t *Tree) gather(requested int) (*linkSet, []int) {
 	s := &linkSet{tree: t, causes: make([]cause, len(t.nodes)), looped: map[int]string{}}
+	if t.tangle != nil {
+		s.finder = graph.NewFinder(t.waits)
+	}
 	if loop := s.add(requested, cause{relation: asRequested}); loop != nil {
 		return nil, loop
 	}
@@ -99,43 +103,11 @@ func (s *linkSet) include(id int, why cause) {
 // loopThrough looks for a loop that the added links have made. It follows only edges within a tangle,
 // so a loop in one mod costs the others nothing.
 func (s *linkSet) loopThrough(added []int) []int {
-	t := s.tree
-	if t.tangle == nil {
+	if s.finder == nil {
 		return nil
 	}
-	reached := map[int][]int{}
-	for pending := slices.Clone(added); len(pending) > 0; {
-		id := pending[len(pending)-1]
-		pending = pending[:len(pending)-1]
-		if reached[id] != nil {
-			continue
-		}
-		for _, other := range t.waits[id] {
-			if s.has(other) && t.tangle[other] == t.tangle[id] {
-				reached[id], pending = append(reached[id], other), append(pending, other)
-			}
-		}
-	}
-	if len(reached) == 0 {
-		return nil
-	}
-	suspects := slices.Sorted(maps.Keys(reached))
-	edges := make([][]int, len(suspects))
-	for i, id := range suspects {
-		for _, other := range reached[id] {
-			if j, ok := slices.BinarySearch(suspects, other); ok {
-				edges[i] = append(edges[i], j)
-			}
-		}
-	}
-	loops := graph.Loops(edges)
-	if len(loops) == 0 {
-		return nil
-	}
-	for i, suspect := range loops[0] {
-		loops[0][i] = suspects[suspect]
-	}
-	return loops[0]
+	tangle := s.tree.tangle
+	return s.finder.Loop(added, func(from, to int) bool { return tangle[from] == tangle[to] && s.has(to) })
 }
 
 // skipped reports what could have joined each link, in the links' order.

@@ -44,14 +44,17 @@ func Loops(edges [][]int) [][]int {
 				state[next] = len(path)
 			default:
 				start := state[next] - 1
-				loop := path[start:]
-				lowest := slices.Index(loop, slices.Min(loop))
-				loops = append(loops, slices.Concat(loop[lowest:], loop[:lowest]))
+				loops = append(loops, fromLowest(path[start:]))
 				leave(start)
 			}
 		}
 	}
 	return loops
+}
+
+func fromLowest(loop []int) []int {
+	lowest := slices.Index(loop, slices.Min(loop))
+	return slices.Concat(loop[lowest:], loop[:lowest])
 }
 
 // DescribeLoop writes a loop as "A → B → A". The middle of a very long one is counted, not named.

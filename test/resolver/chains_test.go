@@ -50,6 +50,13 @@ func TestPlansDataAndTheStart(t *testing.T) {
 	expect(t, join(chain.GetObjectTypes(), (*contentv1.ObjectType).GetName), "bat player")
 	expectReason(t, errorOf(c.ResolveChain(ctx, &resolverv1.ResolveChainRequest{Install: install})), "INVALID_ARGUMENT", "no experience")
 
+	off := []string{"night"}
+	expectReason(t, errorOf(c.ResolveChain(ctx, &resolverv1.ResolveChainRequest{Install: install, Experience: "Night", DisabledPacks: off})),
+		"EXPERIENCE_NOT_FOUND", "the pack night, which is disabled")
+	start := &contentv1.StartOptions{GameModeExperience: "Night"}
+	expectReason(t, errorOf(c.ChooseExperience(ctx, &resolverv1.ChooseExperienceRequest{Install: install, Start: start, DisabledPacks: off})),
+		"EXPERIENCE_NOT_FOUND", "the pack night, which is disabled")
+
 	change := &resolverv1.PlanSwitchRequest{Install: install, FromExperience: "Arena", ToExperience: "Arena", ToDisabledPacks: []string{"night"}}
 	expectReason(t, errorOf(c.PlanSwitch(ctx, change)), "INVALID_ARGUMENT", "net mode")
 	change.NetMode = contentv1.NetMode_NET_MODE_STANDALONE

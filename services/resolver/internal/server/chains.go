@@ -40,6 +40,9 @@ func (s *Server) ChooseExperience(ctx context.Context, request *resolverv1.Choos
 		return nil, err
 	}
 	chain, source, err := tree.Choose(request.GetStart())
+	if whole := s.treeToExplain(ctx, request, request.GetDisabledPacks(), err); whole != nil {
+		chain, source, err = whole.Choose(request.GetStart())
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -60,5 +60,23 @@ func (s *Server) chain(ctx context.Context, request installRequest, disabledPack
 		return nil, nil, apierror.InvalidArgument.New("the request names no experience: give a tag or a guid")
 	}
 	chain, err := tree.Resolve(name)
+	if whole := s.treeToExplain(ctx, request, disabledPacks, err); whole != nil {
+		chain, err = whole.Resolve(name)
+	}
 	return tree, chain, err
+}
+
+// treeToExplain gives a tree that also knows what the disabled packs hold, if that may explain a refusal, or else nil.
+// They are loaded only now, since a disabled pack need be neither valid nor published.
+func (s *Server) treeToExplain(ctx context.Context, request installRequest, disabledPacks []string, refusal error) *experience.Tree {
+	if len(disabledPacks) == 0 || !experience.ErrNotFound.Is(refusal) && !experience.ErrUnavailable.Is(refusal) {
+		return nil
+	}
+	game, _ := names.Game(request.GetGame()) // it has been checked
+	install, err := s.loader.Install(ctx, game, "install", request.GetInstall(), nil)
+	if err != nil {
+		return nil
+	}
+	tree, _ := experience.NewTree(install.Without(disabledPacks)) // nil with an error
+	return tree
 }
