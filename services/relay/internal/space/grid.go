@@ -124,8 +124,9 @@ func (c *cell[T]) appendEntered(found []T, from, to pose.Vec, margin float64) []
 	return found
 }
 
+// keyOf centres a cell on the origin, so that the contents of a small frame share one.
 func (g *Grid[T]) keyOf(p pose.Vec) key {
-	index := func(x float64) int64 { return int64(max(-1<<61, min(math.Floor(x/g.size), 1<<61))) }
+	index := func(x float64) int64 { return int64(max(-1<<61, min(math.Floor(x/g.size+0.5), 1<<61))) }
 	return key{index(p.X), index(p.Y), index(p.Z)}
 }
 

@@ -134,12 +134,17 @@ func newPlanet(settlements int) *load {
 	return l
 }
 
-// measure reports the share of one core that the load takes in real time.
-func (l *load) measure(b *testing.B, beforeTick func()) {
+// warmup gets the snapshots out of the way.
+func (l *load) warmup(beforeTick func()) {
 	for range 30 {
 		beforeTick()
 		l.tick()
 	}
+}
+
+// measure reports the share of one core that the load takes in real time.
+func (l *load) measure(b *testing.B, beforeTick func()) {
+	l.warmup(beforeTick)
 	var memory runtime.MemStats
 	runtime.GC()
 	runtime.ReadMemStats(&memory)

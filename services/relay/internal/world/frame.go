@@ -25,6 +25,9 @@ type frameScratch struct {
 	briefs     []*wire.Brief
 	pending    []*pair
 	candidates ranking[candidate]
+	crossed    []*pair
+	// warmth keeps the reads of warm.go from being optimised away.
+	warmth     uint64
 	found      []*object
 	properties []*property
 }

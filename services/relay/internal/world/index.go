@@ -26,7 +26,7 @@ const (
 	// smallestLayer, in metres, keeps tiny radii from making every step a search.
 	smallestLayer = 32
 	// skinsPerLayer trades searches of the index against pairs for objects out of range.
-	skinsPerLayer = 48
+	skinsPerLayer = 32
 	// largestReach is beyond any distance between valid positions, and keeps squares finite.
 	largestReach = 1e30
 )

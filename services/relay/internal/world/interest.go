@@ -35,6 +35,7 @@ func (b *band) sticky(distance2, enter2, exit2 float64, was bool) bool {
 
 // look updates the viewer's interest in everything but awake objects that have only moved.
 func (v *Viewer) look() {
+	v.warmViewer()
 	v.findEye()
 	reshaped := v.rescan || v.version < v.world.reshaped
 	v.version = v.world.version
@@ -66,6 +67,12 @@ func (v *Viewer) look() {
 			at.patrol(v, reshaped)
 		}
 	}
+	crossed := &v.world.frame.crossed
+	v.world.warmPairs(*crossed)
+	for _, p := range *crossed {
+		v.enqueue(p)
+	}
+	*crossed = emptied(*crossed)
 	v.settle()
 }
 
@@ -131,7 +138,6 @@ func (v *Viewer) evaluate(p *pair) {
 	distance2, stable := p.distance2(), anywhere
 	var want channelSet
 	if o.gone() {
-		p.mark(distant, true)
 		if p.known {
 			v.ghosts[o.ID] = p
 		}
@@ -141,20 +147,21 @@ func (v *Viewer) evaluate(p *pair) {
 				want |= 1 << i
 			}
 		}
-		p.mark(distant, !stable.inside(distance2, o.site.keep2()))
 	}
 	p.want = want
 	p.mark(posed, want&t.poseBit != 0 && !(v.world.secretPoses && m.hiddenAncestor(o) != nil))
 	if o.inside != nil {
 		v.lookInside(p, distance2, &stable)
 	}
+	firm := stable.far2
+	p.mark(distant, !stable.inside(distance2, o.site.keep2()))
 	v.recount(p)
 	v.review(p)
 
 	if p.awake {
 		v.trackers[p.at].aim(distance2, stable, o.owner == m.id)
 	} else {
-		p.frame.resting.schedule(p, stable)
+		p.frame.resting.schedule(p, stable, firm == infinity)
 	}
 }
 

@@ -4,105 +4,135 @@ import (
 	"math"
 
 	"github.com/stagecrew/stagecrew/internal/pose"
+	"github.com/stagecrew/stagecrew/services/relay/internal/space"
 )
 
 const (
-	// patrolSteps is about how many steps a viewer takes between checks of all its resting pairs.
-	patrolSteps = 10
-	// maxLeeway, in metres, keeps one leap from making every pair edgy for a long time.
+	// patrolSteps is about how many steps a viewer takes between reviews of all its resting pairs.
+	patrolSteps = 16
+	// maxLeeway, in metres, keeps one leap from leaving very many edges to watch.
 	maxLeeway = 16
 )
 
-// resting holds the pairs in one frame whose objects are still. A moving viewer must keep checking those
-// near the edge of a sphere, so they are kept together, with a copy of all that a check needs.
+// resting holds the pairs in one frame whose objects are still, which only the viewer's own travels can change.
+// At each step it checks a short list of the spheres' edges that are close by. Every so often it makes that list afresh.
 type resting struct {
+	// edges holds every edge that the viewer can cross while it stays within leeway of anchor.
+	// It may hold others, which cost a needless evaluation at worst.
+	edges  []edge
+	anchor pose.Vec
+	leeway float64
 	// spots[i] belongs to pairs[i].
 	spots []spot
 	pairs []*pair
-	// The first edgy pairs are checked at every step. No other can change while the viewer is within leeway of anchor.
-	edgy   int
-	anchor pose.Vec
-	leeway float64
 }
 
 // spot is where an object rests, and the distances between which its pair stays as it is.
+// A negative near is none. A negative far is one whose crossing only frees the pair, which can wait for a review.
 type spot struct {
 	position  pose.Vec
 	near, far float32
 }
 
-// anySpot is for a pair that no distance can change.
-var anySpot = spot{near: -largestReach, far: largestReach}
-
-// margin returns how far a viewer can go from a position without changing the pair, or less than 0 if it may have.
-func (s *spot) margin(from pose.Vec) float64 {
-	distance := s.position.Dist(from)
-	return min(distance-float64(s.near), float64(s.far)-distance) - distance*0x1p-20 // for rounding
+// edge is one limit of a spot, in few bytes.
+type edge struct {
+	x, y, z float32 // from the anchor
+	// limit2 is the squared distance: positive for a far limit, and negative for a near one.
+	limit2 float32
+	spot   int32
 }
+
+// rounding is the share by which limits are drawn in, to cover all the errors of float32.
+const rounding = 0x1p-19
 
 // add must be followed by an evaluation of the pair, which calls schedule.
 func (r *resting) add(p *pair) {
 	p.awake, p.at = false, int32(len(r.pairs))
-	r.spots, r.pairs = appendSparingly(r.spots, anySpot), appendSparingly(r.pairs, p)
+	r.spots, r.pairs = appendSparingly(r.spots, spot{near: -largestReach, far: largestReach}), appendSparingly(r.pairs, p)
 	p.object.watchers.resting++
 }
 
 func (r *resting) remove(p *pair) {
-	if int(p.at) < r.edgy {
-		r.edgy--
-		r.swap(int(p.at), r.edgy)
-	}
 	removeAt(&r.spots, int(p.at))
-	removeAt(&r.pairs, int(p.at)).at = p.at
+	if removeAt(&r.pairs, int(p.at)).at = p.at; int(p.at) < len(r.spots) {
+		r.watch(p.at) // the spot that took its place
+	}
 	p.object.watchers.resting--
 }
 
-func (r *resting) swap(i, j int) {
-	r.spots[i], r.spots[j] = r.spots[j], r.spots[i]
-	r.pairs[i], r.pairs[j] = r.pairs[j], r.pairs[i]
-	r.pairs[i].at, r.pairs[j].at = int32(i), int32(j)
-}
-
-// schedule records the band in which a pair stays as it is.
-func (r *resting) schedule(p *pair, stable band) {
-	s := spot{p.object.pose.Position, anySpot.near, float32(min(math.Sqrt(stable.far2), largestReach))}
+// schedule records the band in which a pair stays as it is. lax says that going beyond it only frees the pair.
+func (r *resting) schedule(p *pair, stable band, lax bool) {
+	s := spot{p.object.pose.Position, -largestReach, float32(min(math.Sqrt(stable.far2)*(1-rounding), largestReach))}
 	if stable.near2 >= 0 {
-		s.near = float32(math.Sqrt(stable.near2))
+		s.near = float32(math.Sqrt(stable.near2) * (1 + rounding))
 	}
-	if r.spots[p.at] = s; int(p.at) >= r.edgy && s.margin(r.anchor) < r.leeway {
-		r.swap(int(p.at), r.edgy)
-		r.edgy++
+	if lax {
+		s.far = -s.far
+	}
+	r.spots[p.at] = s
+	r.watch(p.at)
+}
+
+// watch adds those edges of a spot that are within leeway.
+func (r *resting) watch(i int32) {
+	if len(r.edges) > 2*len(r.spots)+16 {
+		r.edges, r.anchor = r.edges[:0], space.Nowhere // most are stale, and the next step reviews them all
+	}
+	if r.anchor == space.Nowhere {
+		return
+	}
+	s := &r.spots[i]
+	offset := s.position.Sub(r.anchor)
+	distance, e := offset.Len(), edge{x: float32(offset.X), y: float32(offset.Y), z: float32(offset.Z), spot: i}
+	slop := r.leeway * rounding
+	if near := float64(s.near); distance <= near+r.leeway {
+		e.limit2 = -float32(square(near + slop))
+		r.edges = append(r.edges, e)
+	}
+	if far := float64(s.far); far >= 0 && distance >= far-r.leeway {
+		e.limit2 = float32(square(max(0, far-slop)))
+		r.edges = append(r.edges, e)
 	}
 }
 
-// patrol queues the pairs that the viewer's last step, to position, may have changed.
-func (r *resting) patrol(v *Viewer, position pose.Vec, step float64) {
+// patrol appends the pairs that the viewer's last step, to position, may have changed. They must be evaluated.
+func (r *resting) patrol(crossed []*pair, position pose.Vec, step float64) []*pair {
 	if position.Dist2(r.anchor) > square(r.leeway) {
-		r.sort(position, min(step*patrolSteps, maxLeeway))
-	}
-	for i := range r.spots[:r.edgy] {
-		if r.spots[i].margin(position) < 0 {
-			v.enqueue(r.pairs[i])
+		leeway := step * patrolSteps
+		if len(r.edges) == 0 {
+			leeway = max(leeway, 2*r.leeway) // nothing was close, so try for longer
 		}
+		crossed = r.review(crossed, position, min(leeway, maxLeeway))
 	}
+	offset := position.Sub(r.anchor)
+	x, y, z := float32(offset.X), float32(offset.Y), float32(offset.Z)
+	for i := len(r.edges) - 1; i >= 0; i-- {
+		e := &r.edges[i]
+		distance2, limit2 := (e.x-x)*(e.x-x)+(e.y-y)*(e.y-y)+(e.z-z)*(e.z-z), float64(e.limit2)
+		if (float64(distance2)-math.Abs(limit2))*limit2 < 0 {
+			continue
+		}
+		if int(e.spot) < len(r.pairs) {
+			crossed = append(crossed, r.pairs[e.spot])
+		}
+		removeAt(&r.edges, i)
+	}
+	return crossed
 }
 
-// sort brings the pairs that may change within leeway of a position to the front.
-func (r *resting) sort(position pose.Vec, leeway float64) {
-	r.anchor, r.leeway = position, leeway
-	// Working from both ends leaves most pairs where they are.
-	front, back := 0, len(r.spots)-1
-	for {
-		for front <= back && r.spots[front].margin(position) < leeway {
-			front++
+// review makes the edges afresh around a position, and appends the pairs that may now be freed.
+func (r *resting) review(crossed []*pair, position pose.Vec, leeway float64) []*pair {
+	r.edges, r.anchor, r.leeway = trimmed(r.edges[:0], len(r.spots)), position, leeway
+	for i := range r.spots {
+		s := &r.spots[i]
+		distance2, near, far := s.position.Dist2(position), float64(s.near)+leeway, math.Abs(float64(s.far))-leeway
+		switch {
+		case distance2 > near*math.Abs(near) && distance2 < far*math.Abs(far): // squares that keep their signs
+		case s.far < 0 && distance2 > square(float64(s.far)):
+			crossed = append(crossed, r.pairs[i])
+		default:
+			r.watch(int32(i))
 		}
-		for front <= back && r.spots[back].margin(position) >= leeway {
-			back--
-		}
-		if front > back {
-			r.edgy = front
-			return
-		}
-		r.swap(front, back)
 	}
+	return crossed
 }

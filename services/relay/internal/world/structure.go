@@ -1,6 +1,7 @@
 package world
 
 import (
+	"slices"
 	"time"
 
 	"github.com/stagecrew/stagecrew/internal/wire"
@@ -44,7 +45,7 @@ func (v *Viewer) pruneBacklog() {
 		}
 		p.mark(backlogged, false)
 		if p.awake {
-			v.trackers[p.at].steady = p.steady()
+			v.trackers[p.at].steady, v.trackers[p.at].known = p.steady(), p.known
 		}
 		v.release(p)
 	}
@@ -201,8 +202,8 @@ func (v *Viewer) show(p *pair, frame *vantage) {
 }
 
 func (v *Viewer) define(t *objectType) {
-	if !v.defined[t.ID] {
-		v.defined[t.ID] = true
+	if i, found := slices.BinarySearch(v.defined, t.ID); !found {
+		v.defined = slices.Insert(v.defined, i, t.ID)
 		v.world.frame.writer.Define(&t.Schema)
 	}
 }

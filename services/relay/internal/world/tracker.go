@@ -45,8 +45,8 @@ type tracker struct {
 	// The pose's channel has its clock and interval here, rather than in lanes.
 	clock    clock
 	interval time.Duration
-	// steady is a copy of the pair's.
-	steady, owned bool
+	// These are copies of the pair's, so that a sweep need not read it.
+	steady, known, owned bool
 
 	pair *pair
 	*lanes
@@ -119,7 +119,7 @@ func (v *Viewer) wake(p *pair) {
 	v.trackers[n] = tracker{
 		object: o, frame: p.frame, band: nowhere, pair: p, lanes: l,
 		poseVersion: o.poseVersion, propertyVersion: o.propertyVersion, units: o.units,
-		clock: clock(p.lastSent), steady: p.steady(),
+		clock: clock(p.lastSent), steady: p.steady(), known: p.known,
 	}
 }
 
@@ -155,6 +155,7 @@ func (v *Viewer) restart(p *pair, gained channelSet, placed bool) {
 		return
 	}
 	t := &v.trackers[p.at]
+	t.known = true
 	for i := range t.channels {
 		if gained.has(i) {
 			t.channels[i].version, *t.clockOf(i) = o.propertyVersion, clock(sent)

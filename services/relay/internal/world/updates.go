@@ -56,6 +56,8 @@ func (v *Viewer) sweepOne(t *tracker, direct bool) bool {
 	case !t.band.holds(t.distance2()):
 		v.enqueue(t.pair)
 		return false
+	case !t.known:
+		return now-o.changedAt < restAfter
 	case t.poseVersion == o.poseVersion:
 		return t.propertyVersion == o.propertyVersion && now-o.changedAt < restAfter
 	case !t.steady || !direct:

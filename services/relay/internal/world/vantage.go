@@ -20,9 +20,9 @@ type vantage struct {
 	outer  *vantage
 	// searchIn is how much further it can move before a probe may need to.
 	searchIn float64
-	resting  resting
 	// onPath says that the viewpoint is below this frame.
-	onPath bool
+	onPath  bool
+	resting resting
 
 	pair *pair
 	at   int // in Viewer.vantages
@@ -46,7 +46,7 @@ func (v *Viewer) enter(p *pair) *vantage {
 		at := v.world.spare.vantages.get()
 		*at = vantage{
 			object: p.object, pair: p, outer: p.frame, at: len(v.vantages), position: space.Nowhere, survey: v.survey - 1,
-			resting: resting{spots: at.resting.spots, pairs: at.resting.pairs, anchor: space.Nowhere}, probes: at.probes,
+			resting: resting{edges: at.resting.edges[:0], spots: at.resting.spots, pairs: at.resting.pairs, anchor: space.Nowhere}, probes: at.probes,
 		}
 		p.inside, v.vantages = at, append(v.vantages, at)
 		v.locate(at)
@@ -105,13 +105,13 @@ func (at *vantage) moveTo(position pose.Vec, survey uint64, onPath bool) {
 	}
 }
 
-// patrol queues the pairs that the viewer's travels in this frame may have changed, and makes new ones.
+// patrol finds the pairs that the viewer's travels in this frame may have changed, and makes new ones.
 func (at *vantage) patrol(v *Viewer, reshaped bool) {
 	if at.position != space.Nowhere {
 		if at.searchIn -= at.step; at.searchIn < 0 || reshaped {
 			at.search(v)
 		}
-		at.resting.patrol(v, at.position, at.step)
+		v.world.frame.crossed = at.resting.patrol(v.world.frame.crossed, at.position, at.step)
 	}
 	at.step = 0
 }
@@ -133,6 +133,7 @@ func (at *vantage) search(v *Viewer) {
 	for _, probe := range at.probes {
 		if l := probe.layer; at.position.Dist2(probe.anchor) > square(l.skin) {
 			*found = l.objects.AppendEntered(*found, probe.anchor, at.position, 0)
+			v.world.warmObjects(*found)
 			for _, o := range *found {
 				v.trackIn(at, o)
 			}

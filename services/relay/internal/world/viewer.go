@@ -60,7 +60,7 @@ type Viewer struct {
 	started, synced      bool
 	startedAt            time.Duration
 	known                int
-	defined              map[uint32]bool
+	defined              []uint32 // ids of types, in order
 	viewpoint, lastInput uint64
 }
 
@@ -73,7 +73,7 @@ func (w *World) Connect(id string, encoding relayv1.Encoding, bytesPerSecond uin
 	}
 	v := &Viewer{
 		world: w, member: m, at: len(w.viewers), encoding: encoding, unsettled: true, rescan: true, next: never,
-		ghosts: map[uint64]*pair{}, defined: map[uint32]bool{},
+		ghosts: map[uint64]*pair{},
 		budget: budget{asked: bytesPerSecond},
 	}
 	if encoding == wire.Compact {
