@@ -117,11 +117,19 @@ func (c *cell[T]) appendEntered(found []T, from, to pose.Vec, margin float64) []
 	for i := range c.spheres {
 		s := &c.spheres[i]
 		limit := (s.radius + margin) * (s.radius + margin)
-		if s.centre.Dist2(to) <= limit && s.centre.Dist2(from) > limit {
+		// Either test alone is a coin toss to the branch predictor, but both together are nearly always false.
+		if bit(s.centre.Dist2(to) <= limit)&bit(s.centre.Dist2(from) > limit) != 0 {
 			found = append(found, s.value)
 		}
 	}
 	return found
+}
+
+func bit(set bool) (b uint8) {
+	if set {
+		b = 1
+	}
+	return b
 }
 
 // keyOf centres a cell on the origin, so that the contents of a small frame share one.

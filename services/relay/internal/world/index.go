@@ -53,11 +53,12 @@ func (w *World) index(o *object) {
 	o.unindex()
 	reach := o.typ.reach
 	if o.inside != nil {
-		reach = max(reach, o.inside.reach)
+		reach = max(reach, o.inside.reach())
 	}
 	if reach > 0 {
 		o.site.reach = min(reach, largestReach)
-		o.site.layer = w.layerFor(w.frameOf(o.parent), o.site.reach)
+		w.extend(o)
+		o.site.layer = w.layerFor(o.parent, o.site.reach)
 		w.anchor(o, space.Nowhere)
 	}
 }
@@ -69,19 +70,54 @@ func (o *object) unindex() {
 	}
 }
 
-func (w *World) layerFor(f *frame, reach float64) *layer {
+// extend makes the frame that o is in reach as far as o does.
+func (w *World) extend(o *object) {
+	if o.parent == nil {
+		return
+	}
+	f, distance2 := o.parent.inside, o.pose.Position.Dot(o.pose.Position)
+	outside := distance2 > square(f.extent)
+	if outside {
+		f.extent = math.Sqrt(distance2) * 1.125 // headroom, or a child that walks outwards would do this at every step
+	}
+	if outside || o.site.reach > f.childReach {
+		f.childReach = max(f.childReach, o.site.reach)
+		w.index(o.parent)
+		o.parent.reconsider()
+	}
+}
+
+func (w *World) layerFor(parent *object, reach float64) *layer {
 	_, exponent := math.Frexp(reach)
-	size := max(smallestLayer, math.Ldexp(1, exponent))
+	f, size := w.frameOf(parent), max(smallestLayer, math.Ldexp(1, exponent))
+	skin := size / skinsPerLayer
+	if parent != nil && f.extent < size/4 {
+		skin = size / 4 // all that is in a small frame comes near at once, so searching it often is no use
+	}
 	for _, l := range f.layers {
-		if l.size == size {
+		if l.size == size && l.skin == skin {
 			return l
 		}
 	}
-	skin := size / skinsPerLayer
 	l := &layer{size, skin, space.NewGrid[*object](size + 2*skin), space.NewGrid[*Viewer](size + 2*skin)}
 	f.layers = append(f.layers, l)
 	w.reshaped = w.version
 	return l
+}
+
+// relocate keeps the index true after o has moved.
+func (w *World) relocate(o *object) {
+	l := o.site.layer
+	if l == nil {
+		return
+	}
+	switch w.extend(o); {
+	case o.pose.Position.Dist2(o.site.anchor) <= square(l.skin):
+	case w.layerFor(o.parent, o.site.reach) == l:
+		w.anchor(o, o.site.anchor)
+	default:
+		w.index(o) // the frame is no longer small
+	}
 }
 
 // anchor moves o's anchor to where o is, and tells the viewers that are near it but were not near the old one.
@@ -95,15 +131,6 @@ func (w *World) anchor(o *object, old pose.Vec) {
 		v.arrive(o)
 	}
 	w.batch.viewers = emptied(w.batch.viewers)
-
-	if parent := o.parent; parent != nil {
-		if extent := s.anchor.Len() + l.skin; extent+s.reach > parent.inside.reach {
-			// The headroom keeps a child that walks outwards from doing this at every step.
-			parent.inside.reach = extent*1.25 + s.reach
-			w.index(parent)
-			parent.reconsider()
-		}
-	}
 }
 
 // audience names those whom a channel without a distance reaches. Such channels are found by audience and not by place.

@@ -70,7 +70,9 @@ func (v *Viewer) look() {
 	crossed := &v.world.frame.crossed
 	v.world.warmPairs(*crossed)
 	for _, p := range *crossed {
-		v.enqueue(p)
+		if p.frame != nil && p.frame.viewer == v {
+			v.enqueue(p)
+		}
 	}
 	*crossed = emptied(*crossed)
 	v.settle()
@@ -169,7 +171,7 @@ func (v *Viewer) evaluate(p *pair) {
 func (v *Viewer) lookInside(p *pair, distance2 float64, stable *band) {
 	f := p.object.inside
 	was := p.inside != nil && p.inside.space != nil
-	switch near := !p.object.gone() && stable.sticky(distance2, square(f.reach), square(f.reach*frameHysteresis), was); {
+	switch near := !p.object.gone() && stable.sticky(distance2, square(f.reach()), square(f.reach()*frameHysteresis), was); {
 	case near && !was:
 		at := v.enter(p)
 		at.space = f
@@ -177,6 +179,9 @@ func (v *Viewer) lookInside(p *pair, distance2 float64, stable *band) {
 	case was && !near:
 		p.inside.closeProbes()
 		p.inside.space = nil
+		for _, child := range p.inside.resting.pairs {
+			v.enqueue(child)
+		}
 		v.vacate(p.inside)
 	}
 }

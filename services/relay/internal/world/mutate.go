@@ -39,9 +39,7 @@ func (w *World) move(o *object, to pose.Pose) {
 	}
 	if moved {
 		o.positionVersion, o.units = w.version, wire.Quantise(to.Position, o.typ.Precision)
-		if l := o.site.layer; l != nil && to.Position.Dist2(o.site.anchor) > square(l.skin) {
-			w.anchor(o, o.site.anchor)
-		}
+		w.relocate(o)
 	}
 }
 

@@ -45,9 +45,12 @@ type frame struct {
 	children []*object
 	// layers only grows, so that a vantage's probes line up with it.
 	layers []*layer
-	// reach is a distance from the origin beyond which no descendant is in range. It never shrinks.
-	reach float64
+	// No child is further than extent from the origin, and none has a reach above childReach. Neither ever shrinks.
+	extent, childReach float64
 }
+
+// reach returns a distance from the origin beyond which no descendant is in range.
+func (f *frame) reach() float64 { return f.extent + f.childReach }
 
 func (o *object) gone() bool { return o.fate != 0 }
 

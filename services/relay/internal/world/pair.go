@@ -38,7 +38,7 @@ const (
 	backlogged
 	// posed says that the client should hold the pose for the object's own sake.
 	posed
-	// distant says that the index will tell the viewer if the object comes near again.
+	// distant says that the object is so far that the anchors cannot be near.
 	distant
 )
 
@@ -104,7 +104,8 @@ func (v *Viewer) rebind(p *pair, frame *vantage) {
 
 // release drops a pair if nothing needs it.
 func (v *Viewer) release(p *pair) {
-	if p.marks != distant || p.known || p.wanted() || p.inside != nil || p == v.eye {
+	// The index will tell the viewer again of an object that is distant, or whose frame it comes back to.
+	if p.marks&^distant != 0 || !p.is(distant) && p.frame.space != nil || p.known || p.wanted() || p.inside != nil || p == v.eye {
 		return
 	}
 	w, frame := v.world, p.frame

@@ -39,7 +39,8 @@ type edge struct {
 	x, y, z float32 // from the anchor
 	// limit2 is the squared distance: positive for a far limit, and negative for a near one.
 	limit2 float32
-	spot   int32
+	// pair may have been released, or used again, since.
+	pair *pair
 }
 
 // rounding is the share by which limits are drawn in, to cover all the errors of float32.
@@ -54,9 +55,7 @@ func (r *resting) add(p *pair) {
 
 func (r *resting) remove(p *pair) {
 	removeAt(&r.spots, int(p.at))
-	if removeAt(&r.pairs, int(p.at)).at = p.at; int(p.at) < len(r.spots) {
-		r.watch(p.at) // the spot that took its place
-	}
+	removeAt(&r.pairs, int(p.at)).at = p.at
 	p.object.watchers.resting--
 }
 
@@ -83,7 +82,7 @@ func (r *resting) watch(i int32) {
 	}
 	s := &r.spots[i]
 	offset := s.position.Sub(r.anchor)
-	distance, e := offset.Len(), edge{x: float32(offset.X), y: float32(offset.Y), z: float32(offset.Z), spot: i}
+	distance, e := offset.Len(), edge{x: float32(offset.X), y: float32(offset.Y), z: float32(offset.Z), pair: r.pairs[i]}
 	slop := r.leeway * rounding
 	if near := float64(s.near); distance <= near+r.leeway {
 		e.limit2 = -float32(square(near + slop))
@@ -95,7 +94,8 @@ func (r *resting) watch(i int32) {
 	}
 }
 
-// patrol appends the pairs that the viewer's last step, to position, may have changed. They must be evaluated.
+// patrol appends the pairs that the viewer's last step, to position, may have changed.
+// Those that are still the viewer's must be evaluated.
 func (r *resting) patrol(crossed []*pair, position pose.Vec, step float64) []*pair {
 	if position.Dist2(r.anchor) > square(r.leeway) {
 		leeway := step * patrolSteps
@@ -112,9 +112,7 @@ func (r *resting) patrol(crossed []*pair, position pose.Vec, step float64) []*pa
 		if (float64(distance2)-math.Abs(limit2))*limit2 < 0 {
 			continue
 		}
-		if int(e.spot) < len(r.pairs) {
-			crossed = append(crossed, r.pairs[e.spot])
-		}
+		crossed = append(crossed, e.pair)
 		removeAt(&r.edges, i)
 	}
 	return crossed

@@ -22,6 +22,7 @@ type vantage struct {
 	searchIn float64
 	// onPath says that the viewpoint is below this frame.
 	onPath  bool
+	viewer  *Viewer
 	resting resting
 
 	pair *pair
@@ -45,8 +46,8 @@ func (v *Viewer) enter(p *pair) *vantage {
 	if p.inside == nil {
 		at := v.world.spare.vantages.get()
 		*at = vantage{
-			object: p.object, pair: p, outer: p.frame, at: len(v.vantages), position: space.Nowhere, survey: v.survey - 1,
-			resting: resting{edges: at.resting.edges[:0], spots: at.resting.spots, pairs: at.resting.pairs, anchor: space.Nowhere}, probes: at.probes,
+			viewer: v, object: p.object, pair: p, outer: p.frame, at: len(v.vantages), position: space.Nowhere, survey: v.survey - 1,
+			resting: resting{edges: at.resting.edges, spots: at.resting.spots, pairs: at.resting.pairs, anchor: space.Nowhere}, probes: at.probes,
 		}
 		p.inside, v.vantages = at, append(v.vantages, at)
 		v.locate(at)
@@ -61,7 +62,8 @@ func (v *Viewer) vacate(at *vantage) {
 		return
 	}
 	removeAt(&v.vantages, at.at).at = at.at
-	p.inside, at.object, at.pair, at.outer = nil, nil, nil, nil
+	at.resting.edges = emptied(at.resting.edges)
+	p.inside, at.viewer, at.object, at.pair, at.outer = nil, nil, nil, nil, nil
 	v.world.spare.vantages.put(at)
 	v.release(p)
 }

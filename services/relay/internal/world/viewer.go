@@ -2,6 +2,7 @@ package world
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	relayv1 "github.com/stagecrew/stagecrew/gen/stagecrew/relay/v1"
@@ -79,7 +80,7 @@ func (w *World) Connect(id string, encoding relayv1.Encoding, bytesPerSecond uin
 	if encoding == wire.Compact {
 		v.slot = 1
 	}
-	v.vantages = []*vantage{{position: space.Nowhere, resting: resting{anchor: space.Nowhere}, space: &w.root}}
+	v.vantages = []*vantage{{viewer: v, position: space.Nowhere, resting: resting{anchor: space.Nowhere}, space: &w.root}}
 	m.viewer, w.viewers = v, append(w.viewers, v)
 	return v
 }
@@ -95,8 +96,12 @@ func (v *Viewer) Close() {
 	}
 	for _, p := range v.allPairs() {
 		w.unwatch(p)
+		*p = pair{} // another viewer's stale edge may keep it
 	}
-	removeAt(&w.viewers, v.at).at = v.at
+	w.viewers = slices.Delete(w.viewers, v.at, v.at+1) // in order, for warmViewer
+	for i := v.at; i < len(w.viewers); i++ {
+		w.viewers[i].at = i
+	}
 	v.member.viewer = nil
 	*v = Viewer{world: w, member: v.member, closed: true, err: v.err}
 }
