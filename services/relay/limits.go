@@ -13,8 +13,9 @@ import (
 type Limits struct {
 	// Objects and Members are the most in a session's world, and Depth its longest chain of parents.
 	Objects, Members, Depth int
-	// PropertyBytes is the size of the largest value, and ObjectBytes of all of an object's together.
-	PropertyBytes, ObjectBytes int
+	// PropertyBytes is the size of the largest value, ObjectBytes of all of an object's together, and
+	// WorldBytes of all of a session's.
+	PropertyBytes, ObjectBytes, WorldBytes int
 	// EventQueueBytes is how much of events may wait for a client before it is dropped.
 	EventQueueBytes int
 
@@ -40,6 +41,7 @@ func DefaultLimits() Limits {
 		Depth:           64,
 		PropertyBytes:   64 << 10,
 		ObjectBytes:     1 << 20,
+		WorldBytes:      512 << 20,
 		EventQueueBytes: 1 << 20,
 		InputBytes:      4 << 10,
 		InputsPerSecond: 240,
@@ -51,7 +53,7 @@ func DefaultLimits() Limits {
 }
 
 func (l Limits) forHub() (hub.Limits, error) {
-	if min(l.Objects, l.Members, l.Depth, l.PropertyBytes, l.ObjectBytes, l.EventQueueBytes,
+	if min(l.Objects, l.Members, l.Depth, l.PropertyBytes, l.ObjectBytes, l.WorldBytes, l.EventQueueBytes,
 		l.InputBytes, l.InputsPerSecond, l.InputQueueBytes) < 0 || min(l.TicketTimeout, l.AssignmentWait, l.StallTimeout) < 0 {
 		return hub.Limits{}, fmt.Errorf("no limit may be negative: %+v", l)
 	}
@@ -63,6 +65,7 @@ func (l Limits) forHub() (hub.Limits, error) {
 			Depth:         cmp.Or(l.Depth, d.Depth),
 			PropertyBytes: cmp.Or(l.PropertyBytes, d.PropertyBytes),
 			ObjectBytes:   cmp.Or(l.ObjectBytes, d.ObjectBytes),
+			WorldBytes:    cmp.Or(l.WorldBytes, d.WorldBytes),
 			EventBytes:    cmp.Or(l.EventQueueBytes, d.EventQueueBytes),
 		},
 		InputBytes:      cmp.Or(l.InputBytes, d.InputBytes),

@@ -52,6 +52,7 @@ func bindLimits(flags *pflag.FlagSet, l *relay.Limits) {
 	flags.IntVar(&l.Depth, "max-depth", d.Depth, "the longest chain of parents")
 	flags.IntVar(&l.PropertyBytes, "max-property-bytes", d.PropertyBytes, "the largest value of a property")
 	flags.IntVar(&l.ObjectBytes, "max-object-bytes", d.ObjectBytes, "the most that an object's properties may hold together")
+	flags.IntVar(&l.WorldBytes, "max-world-bytes", d.WorldBytes, "the most that all the properties in a session may hold together")
 	flags.IntVar(&l.EventQueueBytes, "max-event-queue-bytes", d.EventQueueBytes, "how much of events may wait for a client before it is dropped")
 	flags.IntVar(&l.InputBytes, "max-input-bytes", d.InputBytes, "the largest input")
 	flags.IntVar(&l.InputsPerSecond, "max-inputs-per-second", d.InputsPerSecond, "the most inputs a second from one member")

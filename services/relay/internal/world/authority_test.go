@@ -84,6 +84,30 @@ func TestABadOperationIsSkippedWholeAndTheRestApply(t *testing.T) {
 	}
 }
 
+func TestAFullWorldTakesMorePropertiesOnlyOnceOthersHaveGone(t *testing.T) {
+	s := newScene(t, wire.Plain, Limits{WorldBytes: 2500})
+	fill := []operation{spawn(2, "crate", 0, 1), spawn(3, "crate", 0, 1), spawn(4, "crate", 0, 1), set(2, "content", blob(1000)), set(3, "content", blob(1000))}
+	expectFull := func(id uint64) {
+		t.Helper()
+		skipped := s.try(false, set(id, "content", blob(1000))).GetSkipped()
+		if len(skipped) != 1 || skipped[0].GetReason() != overLimit || !strings.Contains(skipped[0].GetMessage(), "the limit is 2500") {
+			t.Fatalf("a full world skipped %v", skipped)
+		}
+	}
+	s.apply(fill...)
+	expectFull(4)
+	s.apply(set(2, "content", blob(1)), set(4, "content", blob(1000)))
+	expectFull(2)
+	s.apply(remove(3, false), set(2, "content", blob(1000)))
+
+	s.world.Replace()
+	if report := s.try(true, fill...); report != nil {
+		t.Fatalf("a replacement of the same size gave %v", report)
+	}
+	expectFull(4)
+	s.apply(remove(2, false), set(4, "content", blob(1000)))
+}
+
 func TestAReportListsTheFirstSkipsAndCountsAll(t *testing.T) {
 	s := newScene(t, wire.Plain, Limits{Objects: 10})
 	var spawns []operation

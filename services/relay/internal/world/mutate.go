@@ -113,6 +113,7 @@ func (w *World) delete(o *object, fate relayv1.ChangeKind) {
 	if w.objects[o.ID] == o {
 		delete(w.objects, o.ID)
 	}
+	w.propertyBytes -= o.propertyBytes()
 	o.fate, o.stamp, o.properties = fate, w.stamp, nil
 	o.reconsider()
 	w.releaseHandle(o)

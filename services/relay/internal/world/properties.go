@@ -55,16 +55,21 @@ func growth(t *objectType, o *object, index uint32, size int) int {
 	return size + len(t.Properties[index]) + propertyOverhead
 }
 
+// propertyBytes is the size of all the properties of o, which may be nil.
+func (o *object) propertyBytes() (total int) {
+	if o != nil {
+		for _, p := range o.properties {
+			total += growth(o.typ, nil, p.index, len(p.value))
+		}
+	}
+	return total
+}
+
 // checkProperties marshals the declared values for setPending. o is nil if it is being spawned.
 func (w *World) checkProperties(id uint64, t *objectType, o *object, values map[string]*relayv1.Value) *relayv1.Skipped {
 	b := &w.batch
 	b.pending, b.values = b.pending[:0], b.values[:0]
-	total := 0
-	if o != nil {
-		for _, p := range o.properties {
-			total += growth(t, nil, p.index, len(p.value))
-		}
-	}
+	added := 0
 	for name, value := range values {
 		declared, ok := t.properties[name]
 		if !ok {
@@ -77,10 +82,13 @@ func (w *World) checkProperties(id uint64, t *objectType, o *object, values map[
 			return skipped
 		}
 		b.pending = append(b.pending, pendingProperty{declared, start, len(b.values)})
-		total += growth(t, o, declared.index, len(b.values)-start)
+		added += growth(t, o, declared.index, len(b.values)-start)
 	}
-	if total > w.limits.ObjectBytes {
+	if total := o.propertyBytes() + added; total > w.limits.ObjectBytes {
 		return skip(overLimit, id, "the properties of object %d would take %d bytes; the limit is %d", id, total, w.limits.ObjectBytes)
+	}
+	if total := w.propertyBytes + added; added > 0 && total > w.limits.WorldBytes {
+		return skip(overLimit, id, "the properties of all objects would take %d bytes; the limit is %d", total, w.limits.WorldBytes)
 	}
 	// A map's order is random, and frames should not be.
 	slices.SortFunc(b.pending, func(a, b pendingProperty) int { return cmp.Compare(a.index, b.index) })
@@ -148,6 +156,7 @@ func (w *World) setProperty(o *object, declared declaration, value []byte) {
 		return
 	}
 	w.wake(o)
+	w.propertyBytes += growth(o.typ, o, declared.index, len(value))
 	if o.propertyVersion != w.version {
 		o.previousProperties, o.propertyVersion = o.propertyVersion, w.version
 	}

@@ -18,6 +18,8 @@ type Limits struct {
 	// ObjectBytes bounds an object's properties together: 1 MiB, and never more than 2 MiB,
 	// so that the object fits a frame.
 	ObjectBytes int
+	// WorldBytes bounds the properties of all objects together: 512 MiB.
+	WorldBytes int
 	// EventBytes bounds a viewer's queue of events: 1 MiB. Overflow ends the viewer.
 	EventBytes int
 }
@@ -49,6 +51,8 @@ type World struct {
 	objects    map[uint64]*object
 	root       frame
 	everywhere map[audience]map[*object]struct{}
+	// propertyBytes is the sum of every object's.
+	propertyBytes int
 	// Handles are reused so that they stay short, but only once no viewer has a pair for the last holder.
 	lastHandle  uint32
 	freeHandles []uint32
@@ -87,6 +91,7 @@ func New(limits Limits) *World {
 	limits.Depth = cmp.Or(limits.Depth, 64)
 	limits.ObjectBytes = min(cmp.Or(limits.ObjectBytes, 1<<20), 2<<20)
 	limits.PropertyBytes = min(cmp.Or(limits.PropertyBytes, 64<<10), limits.ObjectBytes)
+	limits.WorldBytes = cmp.Or(limits.WorldBytes, 512<<20)
 	limits.EventBytes = cmp.Or(limits.EventBytes, 1<<20)
 	return &World{
 		limits:     limits,
