@@ -61,6 +61,8 @@ type Config struct {
 	MaxParty int
 	// MaxInstallPacks bounds the packs of an install: 2,000.
 	MaxInstallPacks int
+	// MaxInstallBytes bounds a whole install, which etcd must take in one request: 1,400 KiB.
+	MaxInstallBytes int
 	// MaxInlineBytes bounds the inline packs of an install: 256 KiB.
 	MaxInlineBytes int
 	// MaxComponents bounds a build's manifest: 10,000.
@@ -85,6 +87,7 @@ func (c Config) WithDefaults() Config {
 	c.MaxMembers = cmp.Or(c.MaxMembers, 10_000)
 	c.MaxParty = cmp.Or(c.MaxParty, 1000)
 	c.MaxInstallPacks = cmp.Or(c.MaxInstallPacks, 2000)
+	c.MaxInstallBytes = cmp.Or(c.MaxInstallBytes, 1400<<10)
 	c.MaxInlineBytes = cmp.Or(c.MaxInlineBytes, 256<<10)
 	c.MaxComponents = cmp.Or(c.MaxComponents, 10_000)
 	c.PlayerCallRate = cmp.Or(c.PlayerCallRate, 50)
@@ -98,7 +101,7 @@ func (c Config) check() error {
 		return errors.New("the session service needs etcd, the catalog and the resolver")
 	case min(c.GracePeriod, c.LoadingTimeout, c.SeatTimeout, c.RelayTimeout, c.TicketLifetime, c.RenewalWindow) < 0:
 		return errors.New("no timeout or lifetime of the session service may be negative")
-	case min(c.MaxMembers, c.MaxParty, c.MaxInstallPacks, c.MaxInlineBytes, c.MaxComponents, c.PlayerCallRate) < 0 || c.InstallQuota < 0:
+	case min(c.MaxMembers, c.MaxParty, c.MaxInstallPacks, c.MaxInstallBytes, c.MaxInlineBytes, c.MaxComponents, c.PlayerCallRate) < 0 || c.InstallQuota < 0:
 		return errors.New("no limit of the session service may be negative")
 	}
 	return nil
@@ -150,7 +153,7 @@ func New(ctx context.Context, config Config) (*Service, error) {
 	}
 	limits := api.Limits{
 		Members: c.MaxMembers, Party: c.MaxParty,
-		InstallPacks: c.MaxInstallPacks, InlineBytes: c.MaxInlineBytes, Components: c.MaxComponents,
+		InstallPacks: c.MaxInstallPacks, InstallBytes: c.MaxInstallBytes, InlineBytes: c.MaxInlineBytes, Components: c.MaxComponents,
 	}
 	resolver := resolve.New(c.Resolver, c.Catalog, stored.Mirror, limits.CheckInstall, c.Logger, counts)
 	fleet := &relays.Fleet{Mirror: stored.Mirror, Timeout: c.RelayTimeout}

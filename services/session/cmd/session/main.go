@@ -34,6 +34,7 @@ func main() {
 	flags.IntVar(&c.MaxMembers, "max-members", c.MaxMembers, "the most members in a session")
 	flags.IntVar(&c.MaxParty, "max-party", c.MaxParty, "the most players in one join")
 	flags.IntVar(&c.MaxInstallPacks, "max-install-packs", c.MaxInstallPacks, "the most packs in an install")
+	flags.IntVar(&c.MaxInstallBytes, "max-install-bytes", c.MaxInstallBytes, "the largest install, encoded")
 	flags.IntVar(&c.MaxInlineBytes, "max-inline-bytes", c.MaxInlineBytes, "the most bytes of inline packs in an install")
 	flags.IntVar(&c.MaxComponents, "max-components", c.MaxComponents, "the most components in a build's manifest")
 	flags.IntVar(&c.PlayerCallRate, "player-call-rate", c.PlayerCallRate, "the most calls a second from one player")

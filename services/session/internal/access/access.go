@@ -10,6 +10,7 @@ import (
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
@@ -73,6 +74,7 @@ type Caller struct {
 
 // Request is a request that names a session. If it has an epoch too, that is used.
 type Request interface {
+	proto.Message
 	GetGame() string
 	GetSession() string
 }
@@ -94,7 +96,7 @@ func (g *Gate) Admit(ctx context.Context, req Request, rule Rule) (Caller, error
 	if c.Actor.Epoch == 0 && rule&needsNoEpoch == 0 && !c.Admin && !c.Player() {
 		return Caller{}, apierror.PermissionDenied.New("only the session's authority or an admin may do this: give your epoch")
 	}
-	return c, g.throttle(c)
+	return c, g.throttle(c, req)
 }
 
 func (g *Gate) identify(ctx context.Context, req Request, epoch int64, rule Rule) (Caller, error) {

@@ -2,9 +2,11 @@ package access
 
 import (
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/time/rate"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/stagecrew/stagecrew/internal/apierror"
 )
@@ -14,6 +16,8 @@ const (
 	trackedPlayers = 1 << 16
 	// burstSeconds is how many seconds' worth of calls a player may make at once.
 	burstSeconds = 4
+	// bytesPerCall is how much data counts as one more call. etcd keeps every version until it is compacted.
+	bytesPerCall = 2 << 10
 	// maxWatches leaves room for watches whose connections are dead, and not yet known to be.
 	maxWatches = 16
 )
@@ -41,11 +45,26 @@ func (g *Gate) allowanceOf(c Caller) *allowance {
 	return a
 }
 
-func (g *Gate) throttle(c Caller) error {
-	if c.Player() && !g.allowanceOf(c).calls.Allow() {
-		return errTooFast.New("a player may make %d calls a second: wait a moment and try again", g.PlayerCallRate)
+func (g *Gate) throttle(c Caller, req Request) error {
+	if !c.Player() {
+		return nil
 	}
+	if !g.allowanceOf(c).calls.Allow() {
+		return errTooFast.New("a player may make %d calls a second, or fewer large ones: wait a moment and try again", g.PlayerCallRate)
+	}
+	g.Charge(c, req)
 	return nil
+}
+
+// Charge counts a message that may be stored against a player's allowance. Past that, later calls wait.
+func (g *Gate) Charge(c Caller, message proto.Message) {
+	if !c.Player() {
+		return
+	}
+	calls := g.allowanceOf(c).calls
+	for owed := proto.Size(message) / bytesPerCall; owed > 0; owed -= calls.Burst() {
+		calls.ReserveN(time.Now(), min(owed, calls.Burst()))
+	}
 }
 
 // OpenWatch counts a watch against a player's allowance, until done is called.

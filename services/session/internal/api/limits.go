@@ -25,8 +25,8 @@ const (
 
 // Limits is the cluster's limits.
 type Limits struct {
-	Members, Party                        int
-	InstallPacks, InlineBytes, Components int
+	Members, Party                                      int
+	InstallPacks, InstallBytes, InlineBytes, Components int
 }
 
 // install checks an install and gives its stored form. The resolver judges what is in it.
@@ -50,6 +50,7 @@ func (l Limits) CheckInstall(install *contentv1.Install) error {
 		atMost("the install", len(install.Packs)+len(install.InlinePacks), "packs", l.InstallPacks),
 		atMost("the install", inline, "bytes of inline packs", l.InlineBytes),
 		atMost("the install's build", len(install.Build.GetManifest().GetComponents()), "components", l.Components),
+		atMost("the install", proto.Size(install), "bytes", l.InstallBytes),
 	)
 }
 

@@ -8,10 +8,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 	"github.com/stagecrew/stagecrew/internal/apierror"
 	"github.com/stagecrew/stagecrew/internal/auth"
 	"github.com/stagecrew/stagecrew/internal/ticket"
+	"github.com/stagecrew/stagecrew/internal/verdict"
 	"github.com/stagecrew/stagecrew/services/session/internal/access"
 	"github.com/stagecrew/stagecrew/services/session/internal/resolve"
 	"github.com/stagecrew/stagecrew/services/session/internal/state"
@@ -19,8 +21,13 @@ import (
 	"github.com/stagecrew/stagecrew/services/session/internal/view"
 )
 
-// installsAtOnce lets a party's new installs share transactions.
-const installsAtOnce = 32
+const (
+	// installsAtOnce lets a party's new installs share transactions.
+	installsAtOnce = 32
+	// A party shares admissionsBytes of a reply, and each player needs about seatBytes of it besides its verdict.
+	admissionsBytes = 3<<20 + seatBytes
+	seatBytes       = 1 << 10
+)
 
 // Join implements the SessionService.
 func (s *Server) Join(ctx context.Context, req *sessionv1.JoinRequest) (*sessionv1.JoinResponse, error) {
@@ -49,6 +56,7 @@ func (s *Server) Join(ctx context.Context, req *sessionv1.JoinRequest) (*session
 	if err != nil {
 		return nil, err
 	}
+	s.Gate.Charge(caller, party.Findings.ByInstall[party.Players[0].Install]) // a player joins only itself
 	return s.admissions(session, party, admitted)
 }
 
@@ -92,10 +100,14 @@ func (s *Server) admissions(session *state.Session, party state.Party, admitted 
 	if admitted {
 		reply.Session = view.Session(session, view.Player)
 	}
+	share := admissionsBytes/len(party.Players) - seatBytes
+	logged, shown := map[string]*contentv1.Verdict{}, map[string]*contentv1.Verdict{}
+	for install, whole := range party.Findings.ByInstall {
+		logged[install], shown[install] = verdict.Shorten(whole, share), verdict.Shorten(view.Verdict(session.Head, whole, view.Player), share)
+	}
 	for _, player := range party.Players {
-		whole := party.Findings.ByInstall[player.Install]
-		s.Resolver.LogMismatch(session.Key, player.ID, whole)
-		admission := &sessionv1.Admission{Member: player.ID, Verdict: view.Verdict(session.Head, whole, view.Player)}
+		s.Resolver.LogMismatch(session.Key, player.ID, logged[player.Install])
+		admission := &sessionv1.Admission{Member: player.ID, Verdict: shown[player.Install]}
 		reply.Admissions = append(reply.Admissions, admission)
 		if !admitted {
 			continue
@@ -185,6 +197,7 @@ func (s *Server) UpdateInstall(ctx context.Context, req *sessionv1.UpdateInstall
 		return nil, err
 	}
 	whole := findings.ByInstall[install.Digest]
+	s.Gate.Charge(caller, whole)
 	s.Resolver.LogMismatch(session.Key, seat.Member, whole)
 	return &sessionv1.UpdateInstallResponse{Verdict: view.Verdict(session.Head, whole, view.Player)}, nil
 }

@@ -179,6 +179,8 @@ func (l *link) write(ctx context.Context) error {
 	switch {
 	case etcdkv.Full.Is(err):
 		// The relay still needs to hear of its sessions. No replica can move one until etcd takes writes again.
+		// Every relay will look lost by then, so the first to be heard of must count as newly connected.
+		l.record.ConnectTime = timestamppb.Now()
 		return nil
 	case err == nil && revision == 0:
 		return apierror.Unavailable.New("another stream has spoken for the relay %s since this one began: connect again", l.process.Name)

@@ -1,14 +1,13 @@
 package state
 
 import (
-	"fmt"
-	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
 
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
+	"github.com/stagecrew/stagecrew/internal/verdict"
 )
 
 const (
@@ -150,22 +149,5 @@ func storable(v *contentv1.Verdict) *contentv1.Verdict {
 	if v.Match {
 		return nil
 	}
-	if proto.Size(v) <= maxVerdictBytes {
-		return v
-	}
-	short := Copy(v)
-	short.ServerChain, short.ClientChain = nil, nil
-	for proto.Size(short) > maxVerdictBytes && len(short.Differences)+len(short.Remedies) > 0 {
-		if len(short.Differences) > 0 {
-			short.Differences = short.Differences[:len(short.Differences)*3/4]
-		} else {
-			short.Remedies = short.Remedies[:len(short.Remedies)*3/4]
-		}
-	}
-	if left := len(v.Differences) - len(short.Differences); left > 0 {
-		short.Differences = append(slices.Clip(short.Differences), &contentv1.Difference{
-			Message: fmt.Sprintf("%d more differences are left out: check the install to see them all.", left),
-		})
-	}
-	return short
+	return verdict.Shorten(v, maxVerdictBytes)
 }

@@ -189,7 +189,7 @@ func TestAHugeVerdictIsCutToFitAndSaysSo(t *testing.T) {
 	}
 	stored := storable(v)
 	last := stored.Differences[len(stored.Differences)-1].Message
-	if proto.Size(stored) > maxVerdictBytes+100 || !strings.HasPrefix(last, fmt.Sprint(20_001-len(stored.Differences), " more")) || len(v.Differences) != 20_000 {
+	if proto.Size(stored) > maxVerdictBytes || !strings.HasPrefix(last, "More differs") || len(v.Differences) != 20_000 {
 		t.Errorf("got %d bytes, ending with %q", proto.Size(stored), last)
 	}
 }
