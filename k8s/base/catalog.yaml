@@ -45,6 +45,8 @@ spec:
           image: stagecrew.local/catalog:dev
           envFrom:
             - configMapRef: {name: stagecrew-settings}
+          env:
+            - {name: GOMEMLIMIT, value: 400MiB} # four fifths of the limit, so that garbage never fills it
           ports:
             - {name: grpc, containerPort: 7400}
             - {name: http, containerPort: 7401}

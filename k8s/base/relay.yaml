@@ -56,6 +56,7 @@ spec:
           envFrom:
             - configMapRef: {name: stagecrew-settings}
           env:
+            - {name: GOMEMLIMIT, value: 3200MiB} # four fifths of the limit, so that garbage never fills it
             - name: POD_NAME
               valueFrom:
                 fieldRef: {fieldPath: metadata.name}

@@ -47,6 +47,8 @@ spec:
             - --catalog-addr=stagecrew-catalog.stagecrew-system.svc:7400
           envFrom:
             - configMapRef: {name: stagecrew-settings}
+          env:
+            - {name: GOMEMLIMIT, value: 800MiB} # four fifths of the limit, so that garbage never fills it
           ports:
             - {name: grpc, containerPort: 7400}
             - {name: http, containerPort: 7401}

@@ -48,6 +48,8 @@ spec:
             - --resolver-addr=stagecrew-resolver.stagecrew-system.svc:7400
           envFrom:
             - configMapRef: {name: stagecrew-settings}
+          env:
+            - {name: GOMEMLIMIT, value: 1600MiB} # four fifths of the limit, so that garbage never fills it
           ports:
             - {name: grpc, containerPort: 7400}
             - {name: http, containerPort: 7401}
