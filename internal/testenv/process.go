@@ -87,6 +87,9 @@ func (p *Process) AwaitLine(text string) (found string) {
 	return found
 }
 
+// PID gives the id of the process.
+func (p *Process) PID() int { return p.cmd.Process.Pid }
+
 // Exited reports whether the program has ended.
 func (p *Process) Exited() bool {
 	select {
