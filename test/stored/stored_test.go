@@ -1,0 +1,122 @@
+// Package stored checks that data which a release stored still opens, whole. Each file in testdata is a data
+// folder of `stagecrew dev` with what its release answered about it. They never change: a new format adds one.
+package stored
+
+import (
+	"archive/zip"
+	"encoding/json"
+	"flag"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/testing/protocmp"
+
+	catalogv1 "github.com/stagecrew/stagecrew/gen/stagecrew/catalog/v1"
+	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
+	"github.com/stagecrew/stagecrew/internal/chassis/chassistest"
+	"github.com/stagecrew/stagecrew/internal/devcluster"
+	"github.com/stagecrew/stagecrew/internal/devcluster/devtest"
+)
+
+var record = flag.String("record", "", "write this release's data to a new file, such as testdata/format-2.zip")
+
+const (
+	answersFile = "answers.json"
+	sessionName = "kept"
+)
+
+type cluster struct {
+	*devcluster.Cluster
+	catalog  catalogv1.CatalogServiceClient
+	sessions sessionv1.SessionServiceClient
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func open(t *testing.T, dir string) cluster {
+	c := devtest.StartWith(t, devcluster.Options{DataDir: dir})
+	conn := chassistest.Dial(t, c.Addr, "")
+	return cluster{c, catalogv1.NewCatalogServiceClient(conn), sessionv1.NewSessionServiceClient(conn)}
+}
+
+// answers reads back everything that is stored.
+func (c cluster) answers(t *testing.T) map[string]proto.Message {
+	ctx, all := t.Context(), map[string]proto.Message{}
+	for _, p := range must(c.catalog.ListPacks(ctx, &catalogv1.ListPacksRequest{IncludeWithdrawn: true})).GetPacks() {
+		all["pack "+p.GetName()] = must(c.catalog.GetPack(ctx, &catalogv1.GetPackRequest{Name: p.GetName(), Version: p.GetVersion()}))
+	}
+	for _, b := range must(c.catalog.ListBuilds(ctx, &catalogv1.ListBuildsRequest{IncludeWithdrawn: true})).GetBuilds() {
+		all["build "+b.GetName()] = must(c.catalog.GetBuild(ctx, &catalogv1.GetBuildRequest{Digest: b.GetDigest()}))
+	}
+	session := must(c.sessions.GetSession(ctx, &sessionv1.GetSessionRequest{Session: sessionName}))
+	session.Session.Relay, session.Session.StoreRevision = nil, 0 // each start brings a new relay
+	all["session"] = session
+	all["members"] = must(c.sessions.ListMembers(ctx, &sessionv1.ListMembersRequest{Session: sessionName}))
+	all["mismatches"] = must(c.sessions.ListMismatches(ctx, &sessionv1.ListMismatchesRequest{Session: sessionName}))
+	return all
+}
+
+func TestStoredDataOpens(t *testing.T) {
+	if *record != "" {
+		recordData(t, *record)
+	}
+	files := must(filepath.Glob("testdata/*.zip"))
+	if len(files) == 0 {
+		t.Fatal("there is no stored data to open")
+	}
+	for _, file := range files {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			archive, dir := must(zip.OpenReader(file)), t.TempDir()
+			defer archive.Close()
+			var then map[string]json.RawMessage
+			if err := json.Unmarshal(must(fs.ReadFile(archive, answersFile)), &then); err != nil {
+				t.Fatal(err)
+			}
+			if err := os.CopyFS(dir, archive); err != nil {
+				t.Fatal(err)
+			}
+			c := open(t, dir)
+			now := c.answers(t)
+			if len(now) != len(then) {
+				t.Errorf("%d things were stored, and %d are there", len(then), len(now))
+			}
+			for name, got := range now {
+				want := got.ProtoReflect().New().Interface()
+				if err := protojson.Unmarshal(then[name], want); err != nil {
+					t.Fatalf("%s: %v", name, err)
+				}
+				if diff := cmp.Diff(want, got, protocmp.Transform()); diff != "" {
+					t.Errorf("%s (-stored +read):\n%s", name, diff)
+				}
+			}
+			c.carryOn(t, now["session"].(*sessionv1.GetSessionResponse))
+		})
+	}
+}
+
+// carryOn shows that the data can be used as well as read.
+func (c cluster) carryOn(t *testing.T, stored *sessionv1.GetSessionResponse) {
+	ctx, revision := t.Context(), stored.GetSession().GetDecision().GetRevision()
+	if repeated := must(c.sessions.SetExperience(ctx, storedSwitch)); repeated.GetSession().GetDecision().GetRevision() != revision {
+		t.Error("a stored request was applied again")
+	}
+	claimed := must(c.sessions.ClaimSession(ctx, &sessionv1.ClaimSessionRequest{Session: sessionName, Install: stored.GetInstall()}))
+	epoch := claimed.GetSession().GetAuthority().GetEpoch()
+	if epoch <= stored.GetSession().GetAuthority().GetEpoch() {
+		t.Errorf("the epoch %d has been used", epoch)
+	}
+	switched := must(c.sessions.SetExperience(ctx, &sessionv1.SetExperienceRequest{Session: sessionName, Epoch: epoch, Experience: "Experience.Menu"}))
+	if switched.GetSession().GetDecision().GetRevision() != revision+1 || switched.GetMismatchCount() != 0 {
+		t.Errorf("a switch gave %v", switched)
+	}
+}
