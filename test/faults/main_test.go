@@ -13,5 +13,9 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	if address := os.Getenv(gameServerVariable); address != "" {
+		runGameServer(address)
+		return
+	}
 	os.Exit(rig.Main(m))
 }

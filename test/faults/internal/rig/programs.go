@@ -37,12 +37,8 @@ func (k Kind) source() string {
 	}
 }
 
-var (
-	// programs is the folder of what has been built. It lasts as long as Main.
-	programs string
-	// builds holds a func() error for each program's path, which builds it once.
-	builds sync.Map
-)
+// builds holds a func() error for each program's path, which builds it once.
+var builds sync.Map
 
 // Program gives the path of a program, which is built on first use.
 func Program(t testing.TB, kind Kind) string {
@@ -66,7 +62,7 @@ func Mutant(t testing.TB, kind Kind, file, old, replacement string) string {
 
 func build(t testing.TB, name string, kind Kind, flags ...string) string {
 	t.Helper()
-	path, root := filepath.Join(programs, name), testenv.Root(t)
+	path, root := filepath.Join(*programs, name), testenv.Root(t)
 	once, _ := builds.LoadOrStore(path, sync.OnceValue(func() error {
 		cmd := exec.Command("go", append(append([]string{"build", "-ldflags=-w", "-o", path}, flags...), kind.source())...)
 		cmd.Dir = root

@@ -8,13 +8,15 @@ import (
 	"hash/fnv"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"testing"
 	"time"
 )
 
 var (
-	seed = flag.Uint64("seed", 0, "the seed of the first round (default: a random one)")
-	long = flag.Duration("long", 0, "repeat the tests at greater length, with a new seed each round, for at least this long")
+	seed     = flag.Uint64("seed", 0, "the seed of the first round (default: a random one)")
+	long     = flag.Duration("long", 0, "repeat the tests at greater length, with a new seed each round, for at least this long")
+	programs = flag.String("programs", "", "a folder to keep the built programs in, so that a later run links only those that changed")
 )
 
 // Main runs the suite, once or for as long as -long says, and gives the exit code.
@@ -24,12 +26,11 @@ func Main(m *testing.M) int {
 		fmt.Fprintf(os.Stderr, "-long %v needs -timeout %v or more, so that the last round can end\n", *long, 2**long)
 		return 2
 	}
-	var err error
-	if programs, err = os.MkdirTemp("", "stagecrew-faults-"); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		return 1
+	if *programs == "" {
+		*programs = Must(os.MkdirTemp("", "stagecrew-faults-"))
+		defer os.RemoveAll(*programs)
 	}
-	defer os.RemoveAll(programs)
+	*programs = Must(filepath.Abs(*programs))
 
 	if *seed == 0 {
 		*seed = 1 + rand.Uint64N(1e9)
