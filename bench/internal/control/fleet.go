@@ -50,9 +50,9 @@ func runFleet(ctx context.Context, r *harness.Round) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 
-	var starting errgroup.Group
+	starting, failed := errgroup.WithContext(ctx)
 	starting.SetLimit(callers)
-	for n := range fleetSize {
+	for n := 0; n < fleetSize && failed.Err() == nil; n++ {
 		starting.Go(func() error { return f.start(ctx, n) })
 	}
 	if err := starting.Wait(); err != nil {

@@ -1,12 +1,15 @@
 package control
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"math/rand/v2"
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/mem"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/emptypb"
 
@@ -43,7 +46,7 @@ func runVerdicts(ctx context.Context, r *harness.Round) error {
 	baseline, err := drive(ctx, r, empty, func(int) (step, error) {
 		conn, err := c.dial(empty)
 		return func(ctx context.Context) error {
-			return conn.Invoke(ctx, emptyMethod, &emptypb.Empty{}, &emptypb.Empty{})
+			return conn.Invoke(ctx, emptyMethod, []byte{}, new([]byte), asBytes)
 		}, err
 	})
 	if err != nil {
@@ -81,22 +84,53 @@ func clientInstalls() (installs []*contentv1.Install) {
 	return installs
 }
 
-// checker checks each install in turn against a session of its own.
+// checker checks each install in turn against a session of its own. So that the load doesn't set the pace, it marshals
+// each request once, and decodes a reply only when it differs from the last one to that request.
 func (c *cluster) checker(ctx context.Context, caller int, installs []*contentv1.Install) (step, error) {
-	client, err := c.client()
+	conn, err := c.dial(c.session)
 	if err != nil {
 		return nil, err
 	}
 	name, n := fmt.Sprint("match-", caller), caller*len(installs)/callers
-	_, err = client.CreateSession(ctx, &sessionv1.CreateSessionRequest{Session: name, Install: newInstall(current), Lease: durationpb.New(time.Hour)})
+	requests, replies := make([][]byte, len(installs)), make([][]byte, len(installs))
+	for i, install := range installs {
+		if requests[i], err = proto.Marshal(&sessionv1.CheckInstallRequest{Session: name, Install: install}); err != nil {
+			return nil, err
+		}
+	}
+	create := &sessionv1.CreateSessionRequest{Session: name, Install: newInstall(current), Lease: durationpb.New(time.Hour)}
+	_, err = sessionv1.NewSessionServiceClient(conn).CreateSession(ctx, create)
 	return func(ctx context.Context) error {
 		n = (n + 1) % len(installs)
-		reply, err := client.CheckInstall(ctx, &sessionv1.CheckInstallRequest{Session: name, Install: installs[n]})
-		if mismatched := n%10 == 0; err == nil && (reply.Verdict.Match == mismatched || mismatched && len(reply.Verdict.Remedies) != 1) {
-			err = fmt.Errorf("install %d got the verdict %v", n, reply.Verdict)
+		var raw []byte
+		err := conn.Invoke(ctx, sessionv1.SessionService_CheckInstall_FullMethodName, requests[n], &raw, asBytes)
+		if err != nil || replies[n] != nil && bytes.Equal(raw, replies[n]) {
+			return err
+		}
+		replies[n] = raw
+		reply := &sessionv1.CheckInstallResponse{}
+		err = proto.Unmarshal(raw, reply)
+		if v, mismatched := reply.Verdict, n%10 == 0; err == nil && (v.GetMatch() == mismatched || mismatched && len(v.GetRemedies()) != 1) {
+			err = fmt.Errorf("install %d got the verdict %v", n, v)
 		}
 		return err
 	}, err
+}
+
+var asBytes = grpc.ForceCodecV2(bytesCodec{})
+
+// bytesCodec sends a []byte and receives into a *[]byte.
+type bytesCodec struct{}
+
+func (bytesCodec) Name() string { return "proto" }
+
+func (bytesCodec) Marshal(message any) (mem.BufferSlice, error) {
+	return mem.BufferSlice{mem.SliceBuffer(message.([]byte))}, nil
+}
+
+func (bytesCodec) Unmarshal(data mem.BufferSlice, message any) error {
+	*message.(*[]byte) = data.Materialize()
+	return nil
 }
 
 func serveEmpty(ctx context.Context, addr string, _ []string) error {

@@ -62,6 +62,23 @@ type Pinned struct {
 // Pin checks a server's install against the catalog. A build given by its system hash, which a later build
 // could share, becomes a digest.
 func (c *Client) Pin(ctx context.Context, game string, install *contentv1.Install) (Pinned, error) {
+	encoded, err := Encode(install)
+	if err != nil {
+		return Pinned{}, err
+	}
+	revision, err := c.Comparer(game).catalog.Wait(ctx)
+	if err != nil {
+		return Pinned{}, err
+	}
+	return remember(c.pins, pinKey{game, encoded.Digest, revision}, func() (Pinned, error) { return c.pin(ctx, game, install) })
+}
+
+type pinKey struct {
+	game, install string
+	catalog       int64
+}
+
+func (c *Client) pin(ctx context.Context, game string, install *contentv1.Install) (Pinned, error) {
 	known, err := ask(ctx, c, "catalog", c.catalog.LookUpPacks, &catalogv1.LookUpPacksRequest{Game: game, Packs: install.GetPacks()})
 	if err != nil {
 		return Pinned{}, err

@@ -1,11 +1,12 @@
 // Package resolve asks the resolver and the catalog about installs, and remembers the answers.
 //
 // Nothing that it remembers goes stale. A server's install names only published packs and an exact build,
-// so its chains never change. A verdict is reused only while the game's catalog has the revision that it had.
+// so its chains never change. Anything else is reused only while the game's catalog has the revision that it had.
 package resolve
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"strings"
@@ -33,6 +34,7 @@ const (
 
 	// The caches drop what was used longest ago.
 	cachedChains   = 1024
+	cachedPins     = 64
 	cachedVerdicts = 8192
 	cachedGames    = 1024
 )
@@ -49,6 +51,8 @@ type Client struct {
 	metrics      *metrics.Metrics
 
 	chains    *lru.Cache[chainKey, *resolverv1.ResolveChainResponse]
+	choices   *lru.Cache[[sha256.Size]byte, *resolverv1.ChooseExperienceResponse]
+	pins      *lru.Cache[pinKey, Pinned]
 	verdicts  *lru.Cache[verdictKey, *Verdict]
 	revisions *lru.Cache[string, *coalesce.Reader[int64]]
 }
@@ -62,6 +66,8 @@ func New(resolver, catalog grpc.ClientConnInterface, stored *mirror.Mirror, chec
 		catalog:  catalogv1.NewCatalogServiceClient(catalog),
 		stored:   stored, checkInstall: checkInstall, log: log, metrics: metrics,
 		chains:    newCache[chainKey, *resolverv1.ResolveChainResponse](cachedChains),
+		choices:   newCache[[sha256.Size]byte, *resolverv1.ChooseExperienceResponse](cachedChains),
+		pins:      newCache[pinKey, Pinned](cachedPins),
 		verdicts:  newCache[verdictKey, *Verdict](cachedVerdicts),
 		revisions: newCache[string, *coalesce.Reader[int64]](cachedGames),
 	}
@@ -72,9 +78,27 @@ func newCache[K comparable, V any](size int) *lru.Cache[K, V] {
 	return cache
 }
 
-// Choose gives the chain that a server starts with, or none, and what named it.
+// Choose gives the chain that a server with a pinned install starts with, or none, and what named it.
 func (c *Client) Choose(ctx context.Context, req *resolverv1.ChooseExperienceRequest) (*resolverv1.ChooseExperienceResponse, error) {
-	return ask(ctx, c, "resolver", c.resolver.ChooseExperience, req)
+	question, err := proto.MarshalOptions{Deterministic: true}.Marshal(req)
+	if err != nil {
+		return nil, err
+	}
+	return remember(c.choices, sha256.Sum256(question), func() (*resolverv1.ChooseExperienceResponse, error) {
+		return ask(ctx, c, "resolver", c.resolver.ChooseExperience, req)
+	})
+}
+
+// remember gives an answer from a cache, or else finds it and keeps it.
+func remember[K comparable, V any](cache *lru.Cache[K, V], key K, find func() (V, error)) (V, error) {
+	if answer, ok := cache.Get(key); ok {
+		return answer, nil
+	}
+	answer, err := find()
+	if err == nil {
+		cache.Add(key, answer)
+	}
+	return answer, err
 }
 
 type chainKey struct {
@@ -85,20 +109,15 @@ type chainKey struct {
 // Chain gives an experience's chain and object types under a stored server install, and its plan for a net mode if given one.
 func (c *Client) Chain(ctx context.Context, game, install, experience string, disabled []string, mode contentv1.NetMode) (*resolverv1.ResolveChainResponse, error) {
 	key := chainKey{game, install, experience, strings.Join(disabled, "\n"), mode}
-	if reply, ok := c.chains.Get(key); ok {
-		return reply, nil
-	}
-	server, err := c.Stored(game, install)
-	if err != nil {
-		return nil, err
-	}
-	reply, err := ask(ctx, c, "resolver", c.resolver.ResolveChain, &resolverv1.ResolveChainRequest{
-		Game: game, Install: server, Experience: experience, DisabledPacks: disabled, NetMode: mode, IncludeObjectTypes: true,
+	return remember(c.chains, key, func() (*resolverv1.ResolveChainResponse, error) {
+		server, err := c.Stored(game, install)
+		if err != nil {
+			return nil, err
+		}
+		return ask(ctx, c, "resolver", c.resolver.ResolveChain, &resolverv1.ResolveChainRequest{
+			Game: game, Install: server, Experience: experience, DisabledPacks: disabled, NetMode: mode, IncludeObjectTypes: true,
+		})
 	})
-	if err == nil {
-		c.chains.Add(key, reply)
-	}
-	return reply, err
 }
 
 // Stored gives the install with a digest. It has been swept only if the session that named it has moved on.

@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	// renewalStreams is how many renewals can be under way: etcd answers those on one stream one after another.
-	renewalStreams = 8
+	// etcd answers the renewals on one stream one after another, so there are several streams.
+	renewalStreams = 4
+	renewalBatch   = 64
 	// renewalTimeout is short, so that a stream to a hung member of etcd costs a lease only part of its life.
 	renewalTimeout = 2 * time.Second
 )
@@ -67,48 +68,69 @@ func (s *Store) Renew(ctx context.Context, lease int64) (bool, error) {
 	return result.alive, result.err
 }
 
+// renewLeases serves renewals on a stream that it keeps, all that are waiting at a time. The etcd client would
+// open a stream for each, which costs more than all the rest of a heartbeat.
 func (s *Store) renewLeases(ctx context.Context) {
+	r := &renewer{leases: etcdserverpb.NewLeaseClient(s.etcd.ActiveConnection())}
 	for {
+		var batch []renewal
 		select {
-		case r := <-s.renewals:
-			for unanswered := &r; unanswered != nil; {
-				unanswered = s.renewOnOneStream(ctx, *unanswered)
-			}
+		case first := <-s.renewals:
+			batch = append(batch, first)
 		case <-ctx.Done():
 			return
+		}
+		for more := true; more && len(batch) < renewalBatch; {
+			select {
+			case next := <-s.renewals:
+				batch = append(batch, next)
+			default:
+				more = false
+			}
+		}
+		// A stream may have broken while it was idle, so what fails on a used one gets a fresh one.
+		if r.stream != nil {
+			batch = r.renew(ctx, batch)
+		}
+		for _, failed := range r.renew(ctx, batch) {
+			failed.reply <- renewed{err: etcdkv.Unavailable.New("etcd did not renew the lease: send the heartbeat again")}
 		}
 	}
 }
 
-// renewOnOneStream serves r and those that follow, until one fails. The etcd client would open a stream for
-// each, which costs more than all the rest of a heartbeat. A stream may break while it is idle, so a renewal
-// that fails on a used one is given back, for a fresh one.
-func (s *Store) renewOnOneStream(ctx context.Context, r renewal) (unanswered *renewal) {
-	ctx, cancel := context.WithCancel(clientv3.WithRequireLeader(ctx))
-	defer cancel()
-	watchdog := time.AfterFunc(renewalTimeout, cancel)
-	defer watchdog.Stop()
-	stream, err := etcdserverpb.NewLeaseClient(s.etcd.ActiveConnection()).LeaseKeepAlive(ctx)
-	for err == nil {
+type renewer struct {
+	leases etcdserverpb.LeaseClient
+	// stream is nil until it is needed, and after it has failed.
+	stream etcdserverpb.Lease_LeaseKeepAliveClient
+	cancel context.CancelFunc
+}
+
+// renew answers what it can of a batch, and gives the rest.
+func (r *renewer) renew(ctx context.Context, batch []renewal) (unanswered []renewal) {
+	if len(batch) == 0 {
+		return nil
+	}
+	if r.stream == nil {
+		ctx, r.cancel = context.WithCancel(clientv3.WithRequireLeader(ctx))
+	}
+	defer time.AfterFunc(renewalTimeout, r.cancel).Stop()
+	var err error
+	if r.stream == nil {
+		r.stream, err = r.leases.LeaseKeepAlive(ctx)
+	}
+	for i := 0; err == nil && i < len(batch); i++ {
+		err = r.stream.Send(&etcdserverpb.LeaseKeepAliveRequest{ID: batch[i].lease})
+	}
+	for err == nil && len(batch) > 0 {
 		var reply *etcdserverpb.LeaseKeepAliveResponse
-		if err = stream.Send(&etcdserverpb.LeaseKeepAliveRequest{ID: r.lease}); err != nil {
-			break
-		}
-		if reply, err = stream.Recv(); err != nil {
-			break
-		}
-		watchdog.Stop()
-		r.reply <- renewed{alive: reply.TTL > 0}
-		select {
-		case r = <-s.renewals:
-			unanswered = &r
-			watchdog.Reset(renewalTimeout)
-		case <-ctx.Done():
-			return nil
+		if reply, err = r.stream.Recv(); err == nil {
+			batch[0].reply <- renewed{alive: reply.TTL > 0}
+			batch = batch[1:]
 		}
 	}
-	if unanswered == nil {
-		r.reply <- renewed{err: etcdkv.Unavailable.New("etcd did not renew the lease: send the heartbeat again")}
+	if err != nil {
+		r.cancel()
+		r.stream = nil
 	}
-	return unanswered
+	return batch
 }
