@@ -10,7 +10,11 @@ import (
 	"time"
 )
 
-// Reader runs one read at a time, for all who asked while the last one ran.
+// maxGather is the longest that a read waits for the callers whom it expects.
+const maxGather = 2 * time.Millisecond
+
+// Reader runs one read at a time. Under load it lets about as many callers gather as were lately waiting,
+// rather than read without pause for a few each; a lone caller never waits.
 type Reader[T any] struct {
 	read    func(context.Context) (T, error)
 	timeout time.Duration
@@ -18,18 +22,23 @@ type Reader[T any] struct {
 	mu      sync.Mutex
 	next    *Round[T]
 	running bool
+	// expected is how many callers the next read waits for.
+	expected int
+	// gathered is signalled when it has them.
+	gathered chan struct{}
 }
 
 // NewReader gives a Reader whose reads each end within the timeout.
 func NewReader[T any](timeout time.Duration, read func(context.Context) (T, error)) *Reader[T] {
-	return &Reader[T]{read: read, timeout: timeout}
+	return &Reader[T]{read: read, timeout: timeout, gathered: make(chan struct{}, 1)}
 }
 
 // Round is one read.
 type Round[T any] struct {
-	done  chan struct{}
-	value T
-	err   error
+	callers int
+	done    chan struct{}
+	value   T
+	err     error
 }
 
 // Ask gives a read that starts after the call, without waiting for it.
@@ -39,6 +48,8 @@ func (r *Reader[T]) Ask() *Round[T] {
 	if r.next == nil {
 		r.next = &Round[T]{done: make(chan struct{})}
 	}
+	r.next.callers++
+	r.signalIfGathered()
 	if !r.running {
 		r.running = true
 		go r.run()
@@ -58,17 +69,46 @@ func (r *Round[T]) Wait(ctx context.Context) (T, error) {
 }
 
 func (r *Reader[T]) run() {
-	for {
+	for more := true; more; {
+		select {
+		case <-r.gathered:
+		case <-time.After(maxGather):
+		}
 		r.mu.Lock()
 		round := r.next
-		r.next, r.running = nil, round != nil
+		r.next = nil
 		r.mu.Unlock()
-		if round == nil {
-			return
-		}
+
 		ctx, cancel := context.WithTimeout(context.Background(), r.timeout)
 		round.value, round.err = r.read(ctx)
 		cancel()
-		close(round.done)
+		more = r.finish(round)
+	}
+}
+
+// finish answers a round, and reports whether another is waiting.
+func (r *Reader[T]) finish(round *Round[T]) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	close(round.done)
+	select {
+	case <-r.gathered: // It was signalled against the old expectation.
+	default:
+	}
+	waiting := round.callers
+	if r.running = r.next != nil; r.running {
+		waiting += r.next.callers
+	}
+	r.expected = waiting * 3 / 4
+	r.signalIfGathered()
+	return r.running
+}
+
+func (r *Reader[T]) signalIfGathered() {
+	if r.next != nil && r.next.callers >= r.expected {
+		select {
+		case r.gathered <- struct{}{}:
+		default:
+		}
 	}
 }

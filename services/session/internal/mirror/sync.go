@@ -8,7 +8,6 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 
 	"github.com/stagecrew/stagecrew/internal/etcdkv"
-	"github.com/stagecrew/stagecrew/services/session/internal/coalesce"
 	"github.com/stagecrew/stagecrew/services/session/internal/layout"
 )
 
@@ -24,12 +23,9 @@ const (
 // Sync waits until the mirror holds every write acknowledged before the call, and gives etcd's revision.
 // Concurrent callers share one small read.
 func (m *Mirror) Sync(ctx context.Context) (int64, error) {
-	revision, err := m.StartSync().Wait(ctx)
+	revision, err := m.syncs.Ask().Wait(ctx)
 	return revision, etcdkv.Error(err)
 }
-
-// StartSync is Sync for a caller who has other things to wait for.
-func (m *Mirror) StartSync() *coalesce.Round[int64] { return m.syncs.Ask() }
 
 func (m *Mirror) catchUp(ctx context.Context) (int64, error) {
 	m.mu.RLock()
