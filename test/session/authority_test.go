@@ -45,8 +45,8 @@ func TestCreateSaysWhatChoseAndRefusesWhatCannotStart(t *testing.T) {
 
 	bad := c.createRequest("two")
 	bad.Start = &contentv1.StartOptions{CommandLine: "-Experience=Experience.DeepCore"}
-	err := refused(c.a.CreateSession(c.ctx, bad))(t, "EXPERIENCE_UNAVAILABLE")
-	equal(t, "naming the source", strings.Contains(err.Error(), "command line"), true)
+	refusal := refused(c.a.CreateSession(c.ctx, bad))(t, "EXPERIENCE_UNAVAILABLE")
+	equal(t, "naming the source", strings.Contains(refusal.Message(), "command line"), true)
 	bad = c.createRequest("two")
 	bad.Install.Packs[0].Version = "9"
 	refused(c.a.CreateSession(c.ctx, bad))(t, "PACK_NOT_FOUND")

@@ -15,6 +15,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	"github.com/stagecrew/stagecrew/examples/game"
@@ -228,14 +229,14 @@ func must[T any](value T, err error) func(testing.TB) T {
 	}
 }
 
-// refused checks that a call failed with a reason, and gives the error.
-func refused[T any](_ T, err error) func(testing.TB, string) error {
-	return func(t testing.TB, reason string) error {
+// refused checks that a call failed with a reason, and gives its status.
+func refused[T any](_ T, err error) func(testing.TB, string) *status.Status {
+	return func(t testing.TB, reason string) *status.Status {
 		t.Helper()
 		if apierror.Reason(err) != reason {
 			t.Fatalf("got %q (%v), want the reason %s", apierror.Reason(err), err, reason)
 		}
-		return err
+		return status.Convert(err)
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
@@ -93,8 +92,8 @@ func TestAMemberWhoCannotFollow(t *testing.T) {
 	equal(t, "how many", dry.MismatchCount, 1)
 	equal(t, "what would be", dry.Session.Decision.Chain.Tag, salvage)
 	req.DryRun, req.RequireAllMembers = false, true
-	err := refused(c.a.SetExperience(c.ctx, req))(t, "MEMBERS_CANNOT_FOLLOW")
-	equal(t, "the detail", status.Convert(err).Details()[1].(*sessionv1.SetExperienceResponse).MismatchCount, 1)
+	refusal := refused(c.a.SetExperience(c.ctx, req))(t, "MEMBERS_CANNOT_FOLLOW")
+	equal(t, "the detail", refusal.Details()[1].(*sessionv1.SetExperienceResponse).MismatchCount, 1)
 	equal(t, "the revision after both", m.get().Decision.Revision, 1)
 	req.DisabledPacks = []string{"nightfall"}
 	equal(t, "the links without the DLC", len(must(c.a.SetExperience(c.ctx, req))(t).Session.Decision.Chain.Links), 2)

@@ -98,7 +98,7 @@ func (s *Server) EndSession(ctx context.Context, req *sessionv1.EndSessionReques
 		return nil, err
 	}
 	s.revoke(ctx, session.Head.Authority.LeaseId)
-	s.Log.Info("session ended", "session", session.Key.String(), "by", names.Printable(caller.Actor.Name), "reason", names.Printable(reason))
+	s.Log.Info("session ended", "session", caller.Key.String(), "by", names.Printable(caller.Actor.Name), "reason", names.Printable(reason))
 	return &sessionv1.EndSessionResponse{Session: view.Session(session, view.Server)}, nil
 }
 

@@ -53,7 +53,7 @@ func (s *Server) ClaimSession(ctx context.Context, req *sessionv1.ClaimSessionRe
 	if caller.Actor.Epoch != 0 {
 		s.revoke(ctx, replaced)
 	}
-	s.Log.Info("session claimed", "session", session.Key.String(), "epoch", session.Head.Authority.Epoch, "holder", names.Printable(session.Head.Authority.Holder))
+	s.Log.Info("session claimed", "session", caller.Key.String(), "epoch", session.Head.Authority.Epoch, "holder", names.Printable(session.Head.Authority.Holder))
 	proof, err := s.authorityTicket(session)
 	return &sessionv1.ClaimSessionResponse{Session: view.Session(session, view.Server), Ticket: proof}, err
 }

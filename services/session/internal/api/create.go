@@ -60,7 +60,7 @@ func (s *Server) CreateSession(ctx context.Context, req *sessionv1.CreateSession
 		return nil, err
 	}
 	decision := session.Head.Decision
-	s.Log.Info("session created", "session", session.Key.String(), "epoch", session.Head.Authority.Epoch,
+	s.Log.Info("session created", "session", caller.Key.String(), "epoch", session.Head.Authority.Epoch,
 		"experience", decision.GetChain().GetTag(), "chosen_by", experience.DescribeSource(decision.GetStartSource()))
 	proof, err := s.authorityTicket(session)
 	return &sessionv1.CreateSessionResponse{Session: view.Session(session, view.Server), Ticket: proof}, err

@@ -61,7 +61,7 @@ func (s *Server) SetExperience(ctx context.Context, req *sessionv1.SetExperience
 	}
 	if decided {
 		s.Metrics.Decisions.Inc()
-		s.Log.Debug("experience switched", "session", session.Key, "revision", reply.Revision)
+		s.Log.Debug("experience switched", "session", caller.Key.String(), "revision", reply.Revision)
 		s.Resolver.LogNewMismatches(session)
 	}
 	return reply, nil

@@ -156,7 +156,7 @@ func (d *Duties) moveSessions() (acts []act) {
 			})
 			if err == nil && moved {
 				d.Metrics.Duties.WithLabelValues("assign").Inc()
-				d.Log.Info("session assigned", "session", move.Session.Key.String(), "from", move.Session.RelayName(), "to", move.To.Name)
+				d.Log.Info("session assigned", "session", move.Session.String(), "from", move.Session.RelayName(), "to", move.To.Name)
 			}
 			return err
 		})

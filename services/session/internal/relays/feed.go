@@ -163,7 +163,7 @@ func (f *feed) assign(ctx context.Context, now *state.Session, last *sent) {
 	if !slices.Equal(current.types, last.types) {
 		var err error
 		if a.ObjectTypes, err = f.objectTypes(ctx, current.types); err != nil {
-			f.Log.Debug("cannot get a session's object types yet", "session", now.Key.String(), "error", err)
+			f.Log.Debug("cannot get a session's object types yet", "session", now.String(), "error", err)
 			current.types, current.revision = last.types, last.revision
 			f.untyped[now.Key] = true
 		}
