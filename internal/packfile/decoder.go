@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
+	"github.com/stagecrew/stagecrew/internal/spelling"
 )
 
 // decoder reads one document, gathering its problems and remembering where each field stands.
@@ -48,7 +49,11 @@ func (d *decoder) adopt(prefix string, errors, warnings []*contentv1.Problem) {
 		}
 		return placed
 	}
-	d.errors, d.warnings = place(d.errors, errors), place(d.warnings, warnings)
+	// With a field unread, what looks odd elsewhere is most likely a consequence.
+	if len(d.unread) == 0 {
+		d.warnings = place(d.warnings, warnings)
+	}
+	d.errors = place(d.errors, errors)
 }
 
 // lineOf gives the line of a field or, if the file lacks it, of the nearest thing that holds it.
@@ -120,7 +125,7 @@ func (d *decoder) entries(node *yaml.Node, path string) []entry {
 
 // unknownField reports a key that is none of the known ones.
 func (d *decoder) unknownField(key *yaml.Node, path string, known []string) {
-	advice, likely := "the fields here are "+strings.Join(known, ", "), likeliest(key.Value, known)
+	advice, likely := "the fields here are "+strings.Join(known, ", "), spelling.Likeliest(key.Value, known)
 	if likely != "" {
 		advice = fmt.Sprintf("did you mean %q?", likely)
 		d.unread[childPath(path, likely)] = true

@@ -9,6 +9,9 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
+	"github.com/stagecrew/stagecrew/internal/apierror"
+	"github.com/stagecrew/stagecrew/internal/names"
+	"github.com/stagecrew/stagecrew/internal/spelling"
 )
 
 // draft is a document that has been decoded but not validated. At most one of its specs is set.
@@ -41,7 +44,7 @@ func lookUp(node *yaml.Node, key string) *yaml.Node {
 		return nil
 	}
 	for _, e := range newDecoder("", node).entries(node, "") {
-		if fold(e.key.Value) == fold(key) {
+		if spelling.Fold(e.key.Value) == spelling.Fold(key) {
 			return e.value
 		}
 	}
@@ -59,8 +62,8 @@ func scalarAt(node *yaml.Node, key string) string {
 // Other projects have a kind called Build too.
 func isOurs(root *yaml.Node) bool {
 	const slips = 3
-	apiVersion, kind := fold(scalarAt(root, "apiVersion")), fold(scalarAt(root, "kind"))
-	if strings.HasPrefix(apiVersion, "stagecrew") || editDistance(apiVersion, APIVersion, slips+1) <= slips {
+	apiVersion, kind := spelling.Fold(scalarAt(root, "apiVersion")), spelling.Fold(scalarAt(root, "kind"))
+	if strings.HasPrefix(apiVersion, "stagecrew") || spelling.Distance(apiVersion, APIVersion, slips+1) <= slips {
 		return true
 	}
 	spec := lookUp(root, "spec")
@@ -107,8 +110,8 @@ func decodeDocument(file string, root *yaml.Node) *draft {
 }
 
 func (d *draft) spec(kindNode, spec *yaml.Node) {
-	kind := likeliest(kindNode.Value, []string{kindPack, kindBuild})
-	if kind == "" || fold(kind) != fold(kindNode.Value) {
+	kind := spelling.Likeliest(kindNode.Value, []string{kindPack, kindBuild})
+	if kind == "" || spelling.Fold(kind) != spelling.Fold(kindNode.Value) {
 		d.fail(kindNode, "kind", "must be Pack or Build, not %s", describe(kindNode))
 	} else if kind != kindNode.Value {
 		d.warn(kindNode, "kind", "kubectl takes only the spelling %s", kind)
@@ -147,6 +150,9 @@ func (d *draft) metadata(node *yaml.Node) {
 			}
 		case field == "namespace":
 			d.Game = strings.TrimSpace(d.text(e.value, path))
+			if _, err := names.Game(d.Game); err != nil {
+				d.fail(e.value, path, "%s", apierror.Message(err))
+			}
 		case field == "labels":
 			d.Labels = d.textMap(e.value, path)
 		case field == "annotations":

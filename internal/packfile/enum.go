@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/stagecrew/stagecrew/internal/spelling"
 )
 
 // EnumName spells an enum value as files do: NET_EXECUTION_SERVER_ONLY is "ServerOnly".
@@ -38,10 +40,10 @@ func EnumNames(enum protoreflect.EnumDescriptor) []string {
 // ParseEnum finds a value by its spelling in files or in the proto, ignoring letter case, spaces,
 // hyphens and underscores. Empty text is the unspecified value.
 func ParseEnum(enum protoreflect.EnumDescriptor, text string) (protoreflect.EnumNumber, bool) {
-	text = fold(text)
+	text = spelling.Fold(text)
 	for i := range enum.Values().Len() {
 		value := enum.Values().Get(i)
-		if text == fold(EnumName(value)) || text == fold(string(value.Name())) {
+		if text == spelling.Fold(EnumName(value)) || text == spelling.Fold(string(value.Name())) {
 			return value.Number(), true
 		}
 	}

@@ -32,7 +32,8 @@ spec: {name: night, version: 1.10}`)},
 	//   objectTypes:
 	//     - name: lamp
 	//       channels:
-	//         - frequency: 2
+	//         - zone: 0
+	//           frequency: 2
 	//           properties:
 	//             - position
 	//             - parent_id

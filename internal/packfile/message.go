@@ -25,9 +25,17 @@ func (d *decoder) message(node *yaml.Node, path string, m protoreflect.Message) 
 	}
 
 	fields := m.Descriptor().Fields()
+	if node.Kind == yaml.ScalarNode && node.Style&yaml.TaggedStyle == 0 && !isNull(node) {
+		d.fail(node, path, "must be a set of fields, such as {%s: …}, not %s", fields.Get(0).JSONName(), describe(node))
+		return
+	}
 	lacksHash := m.Descriptor() == hashField.Parent()
 	for _, e := range d.entries(node, path) {
 		field := fields.ByJSONName(e.key.Value)
+		if field == nil && node.Style&yaml.FlowStyle != 0 && isBare(e.key) && isBare(e.value) && e.value.Value == "" && !strings.Contains(e.key.Value, ":") {
+			d.fail(e.key, path, "%s is no field; between { and }, text that has a comma needs quotes", describe(e.key))
+			continue
+		}
 		if field == nil {
 			d.unknownField(e.key, path, fieldNames(fields))
 			continue

@@ -124,6 +124,8 @@ type Reader struct {
 	Stdin io.Reader
 	// Claim, if set, is offered each file first, and returns true for one that it will read itself.
 	Claim func(path string) bool
+	// AllowNothing makes it no error for a path to be absent, or to be a folder with nothing of ours.
+	AllowNothing bool
 
 	MaxPackBytes  int
 	MaxComponents int

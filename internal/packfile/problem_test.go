@@ -59,6 +59,13 @@ var refusals = map[string]string{
 	"p.yaml:7: spec.components[1].hash: must be an unsigned":     buildHeader + "    - {name: A, hash: '1'}\n    - {name: B, hash: '0000000000000010'}\n",
 	"p.yaml:7: spec.components[1].name: the component's name":    buildHeader + "    - {name: A, hash: '1'}\n    - {name: A, hash: '2'}\n",
 
+	"p.yaml:19: not valid YAML: the line doesn't fit those above":                           clean + "      displayName: A\n     description: B\n      payload: 1\n",
+	"p.yaml:18: not valid YAML: the file has an unresolved merge":                           clean + "<<<<<<< ours\n      displayName: A\n=======\n",
+	"p.yaml:18: spec.experiences[0].children[0]: must be a set of fields, such as {tag: …}": clean + "      children: [Arena]\n",
+	`p.yaml:18: spec.experiences[0].children[0]: "at a price" is no field; between`:         clean + "      children: [{tag: A, description: Sold, at a price}]\n",
+	"p.yaml:3: metadata.namespace: the game name":                                           strings.Replace(buildHeader, "server", "server, namespace: My_Game", 1),
+
+	"b_def.json:1: channels[0].zone: must be a whole number": `{"channels": [{"zone": "near", "frequency": 1}]}`,
 	"a_def.json:1: channels[0].zone: must be a whole number": `{"channels": [{"zone": 0.5, "frequency": 1, "properties": ["a"]}]}`,
 	"a_def.json:1: channels[0].frequency: must be a number":  `{"channels": [{"frequency": "2,5", "properties": ["a"]}]}`,
 	"a_def.json:1: name: differs from the file's name":       `{"name": "b", "channels": [{"frequency": 1, "properties": ["a"]}]}`,
@@ -77,6 +84,17 @@ func TestEachMistakeGivesOneErrorWithItsPlaceAndCause(t *testing.T) {
 		name, _, _ := strings.Cut(want, ":")
 		expectOne(t, folder(name, text).Errors, want)
 	}
+}
+
+func TestAnUnreadFieldCausesNoWarningsElsewhere(t *testing.T) {
+	contents := folder("p.yaml", clean+"      children: [Arena]\n    - {tag: Arena, guid: a0000000000000000000000000000001}\n")
+	if len(contents.Errors) != 1 || len(contents.Warnings) != 0 {
+		t.Errorf("got %q and %q", contents.Errors, contents.Warnings)
+	}
+}
+
+func TestTextCutOffByAComment(t *testing.T) {
+	expectOne(t, folder("p.yaml", clean+"      displayName: Round #2\n").Warnings, `p.yaml:18: spec.experiences[0].displayName: the text ends before "#2"`)
 }
 
 func TestDocumentsJoinedWithoutASeparator(t *testing.T) {

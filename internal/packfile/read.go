@@ -2,7 +2,9 @@ package packfile
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -68,6 +70,7 @@ func (r *reading) readPath(path string) {
 	path = filepath.Clean(path)
 	info, err := r.disk.stat(path)
 	switch {
+	case r.AllowNothing && errors.Is(err, fs.ErrNotExist):
 	case err != nil:
 		r.fail(path, 0, "%s", cause(err))
 	case info.IsDir():
@@ -104,7 +107,7 @@ func (r *reading) readFolder(folder string) {
 		}
 		return true
 	})
-	if !found {
+	if !found && !r.AllowNothing {
 		r.fail(folder, 0, "no Pack or Build document (.yaml, .yml or .json) and no *_def.json file is in or below this folder")
 	}
 }

@@ -17,6 +17,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/structpb"
 
+	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	"github.com/stagecrew/stagecrew/internal/component"
 	"github.com/stagecrew/stagecrew/internal/names"
 )
@@ -124,6 +125,9 @@ func objectName(text string) string {
 	return cmp.Or(strings.Trim(notInObjectName.ReplaceAllString(strings.ToLower(text), "-"), "-."), "unnamed")
 }
 
+// zoneField is written out because zone 0 is a label like any other, and a reader would miss it.
+var zoneField = new(contentv1.Channel).ProtoReflect().Descriptor().Fields().ByName("zone")
+
 func messageNode(m protoreflect.Message) *yaml.Node {
 	switch free := m.Interface().(type) {
 	case *structpb.Value:
@@ -133,7 +137,7 @@ func messageNode(m protoreflect.Message) *yaml.Node {
 	}
 	node, fields := mapping(), m.Descriptor().Fields()
 	for i := range fields.Len() {
-		if field := fields.Get(i); m.Has(field) || field == hashField {
+		if field := fields.Get(i); m.Has(field) || field == hashField || field == zoneField {
 			put(node, field.JSONName(), fieldNode(field, m.Get(field)))
 		}
 	}

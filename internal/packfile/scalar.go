@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/stagecrew/stagecrew/internal/pack"
+	"github.com/stagecrew/stagecrew/internal/spelling"
 )
 
 // yaml11Booleans are the words that YAML 1.1, and so kubectl, reads as true or false.
@@ -19,6 +20,9 @@ var yaml11Booleans = map[string]bool{
 
 // decimalNumber is a number that every YAML version reads alike. A leading zero would be octal in 1.1.
 var decimalNumber = regexp.MustCompile(`^[-+]?(\.[0-9]+|(0|[1-9][0-9]*)(\.[0-9]*)?)([eE][-+]?[0-9]+)?$`)
+
+// cutOffNumber is a comment that was probably the rest of a text, as in "Round #2".
+var cutOffNumber = regexp.MustCompile(`^#[0-9]`)
 
 // kubectlReading says what kubectl makes of a scalar that it doesn't take as text.
 func kubectlReading(node *yaml.Node) (reading string, notText bool) {
@@ -66,7 +70,13 @@ func (d *decoder) text(node *yaml.Node, path string) string {
 		return ""
 	}
 	if reading, notText := kubectlReading(node); notText {
+		if reading == node.Value && decimalNumber.MatchString(reading) {
+			reading = "a number"
+		}
 		d.warn(node, path, "kubectl reads %s as %s, not as text; write %q", node.Value, reading, node.Value)
+	}
+	if isBare(node) && cutOffNumber.MatchString(node.LineComment) {
+		d.warn(node, path, "the text ends before %.40q, since # starts a comment; if that is part of it, put it in quotes", node.LineComment)
 	}
 	return node.Value
 }
@@ -80,7 +90,7 @@ func (d *decoder) key(node *yaml.Node, path string) string {
 }
 
 func (d *decoder) boolean(node *yaml.Node, path string) bool {
-	value, found := yaml11Booleans[fold(node.Value)]
+	value, found := yaml11Booleans[spelling.Fold(node.Value)]
 	if !found {
 		d.fail(node, path, "must be true or false, not %s", describe(node))
 	}
@@ -99,8 +109,9 @@ func (d *decoder) number(node *yaml.Node, path string) float64 {
 
 // integer also takes 3.0, which is how Godot writes every number.
 func (d *decoder) integer(node *yaml.Node, path string) int32 {
-	value := d.number(node, path)
-	if value != math.Trunc(value) || math.Abs(value) > math.MaxInt32 {
+	text := strings.TrimSpace(node.Value)
+	value, err := strconv.ParseFloat(text, 64)
+	if err != nil || !decimalNumber.MatchString(text) || value != math.Trunc(value) || math.Abs(value) > math.MaxInt32 {
 		d.fail(node, path, "must be a whole number within ±%d, not %s", math.MaxInt32, describe(node))
 		return 0
 	}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"path/filepath"
 	"regexp"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -21,6 +22,8 @@ const (
 	maxAliasBytes = 2 << 20
 	// nodeBytes is what a node counts for, beside its text.
 	nodeBytes = 4
+	// maxSearchedBytes is the largest file that is parsed again and again to place an error.
+	maxSearchedBytes = 512 << 10
 )
 
 // parse returns the root of each document that isn't empty, up to the first syntax error.
@@ -64,9 +67,11 @@ func parseYAML(text []byte) ([]*yaml.Node, *Problem) {
 const noBreakSpaceAdvice = "the line has a no-break space (U+00A0), as text pasted from a web page may; type a space in its place"
 
 var (
-	yamlError    = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
-	pastedLayout = regexp.MustCompile(`(?m)^ *(- *)?([\w.]+:)?\x{A0}`)
-	indentingTab = regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`)
+	yamlError      = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
+	pastedLayout   = regexp.MustCompile(`(?m)^ *(- *)?([\w.]+:)?\x{A0}`)
+	conflictMarker = regexp.MustCompile(`(?m)^(<<<<<<<|>>>>) `)
+	misplacedLine  = regexp.MustCompile(`did not find expected (key|'-')`)
+	indentingTab   = regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`)
 )
 
 func yamlProblem(err error, text []byte) *Problem {
@@ -80,6 +85,8 @@ func yamlProblem(err error, text []byte) *Problem {
 	switch message, pasted := problem.Message, pastedLayout.FindIndex(text); {
 	case bytes.HasPrefix(bytes.TrimSpace(text), []byte("```")):
 		problem.Message = "remove the Markdown fence (```) around the document"
+	case conflictMarker.Match(text):
+		problem.Line, problem.Message = lineAt(text, conflictMarker.FindIndex(text)[0]), "the file has an unresolved merge conflict"
 	case pasted != nil:
 		problem.Line, problem.Message = lineAt(text, pasted[0]), noBreakSpaceAdvice
 	case strings.Contains(message, "cannot start any token"), strings.Contains(message, "tab character"):
@@ -90,6 +97,8 @@ func yamlProblem(err error, text []byte) *Problem {
 		problem.Message += `; check the indentation, and put text that has ": " in quotes`
 	case strings.Contains(message, "escape"), strings.Contains(message, "hexdecimal"):
 		problem.Message += "; put text that has a backslash in single quotes"
+	case misplacedLine.MatchString(message) && len(text) <= maxSearchedBytes:
+		problem.Line, problem.Message = firstLineWith(err, text), "the line doesn't fit those above it; check its indentation, and any quotes"
 	case strings.Contains(message, "did not find expected"):
 		problem.Message += ", in what starts here or just below"
 	case strings.HasPrefix(message, "unknown anchor"):
@@ -99,6 +108,24 @@ func yamlProblem(err error, text []byte) *Problem {
 	}
 	problem.Message = "not valid YAML: " + problem.Message
 	return problem
+}
+
+// firstLineWith finds the line that brings about an error, since the parser names only where the enclosing
+// block begins, which may be hundreds of lines above. Every start of the text that has the line fails alike.
+func firstLineWith(failure error, text []byte) int {
+	var ends []int
+	end := 0
+	for line := range bytes.Lines(text) {
+		end += len(line)
+		ends = append(ends, end)
+	}
+	return 1 + sort.Search(len(ends)-1, func(i int) bool {
+		for decoder := yaml.NewDecoder(bytes.NewReader(text[:ends[i]])); ; {
+			if err := decoder.Decode(new(yaml.Node)); err != nil {
+				return err.Error() == failure.Error()
+			}
+		}
+	})
 }
 
 func lineAt(text []byte, offset int) int { return 1 + bytes.Count(text[:offset], []byte("\n")) }

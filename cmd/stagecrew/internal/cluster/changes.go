@@ -10,7 +10,6 @@ import (
 
 	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/cli"
 	"github.com/stagecrew/stagecrew/internal/apierror"
-	"github.com/stagecrew/stagecrew/internal/names"
 	"github.com/stagecrew/stagecrew/internal/packfile"
 )
 
@@ -75,9 +74,7 @@ func (c *client) loadForGames(cmd *cobra.Command, files *cli.Files, paths []stri
 	var problems []packfile.Problem
 	settle := func(d *packfile.Document) {
 		d.Game = cmp.Or(d.Game, c.Game)
-		if err := names.CheckLabel("game", d.Game); err != nil {
-			problems = append(problems, d.Problem("metadata.namespace", apierror.Message(err)))
-		} else if c.GameGiven && d.Game != c.Game {
+		if c.GameGiven && d.Game != c.Game {
 			problems = append(problems, d.Problem("metadata.namespace", fmt.Sprintf("the document is for the game %s, and the command for %s", d.Game, c.Game)))
 		}
 	}

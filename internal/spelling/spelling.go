@@ -1,12 +1,13 @@
-package packfile
+// Package spelling compares names as people type them, so that a message can say what was probably meant.
+package spelling
 
 import (
 	"strings"
 	"unicode"
 )
 
-// fold drops what people vary when they type a name: letter case and what parts the words.
-func fold(text string) string {
+// Fold drops what people vary when they type a name: letter case and what parts the words.
+func Fold(text string) string {
 	return strings.Map(func(r rune) rune {
 		if r == '_' || r == '-' || unicode.IsSpace(r) {
 			return -1
@@ -15,12 +16,12 @@ func fold(text string) string {
 	}, text)
 }
 
-// likeliest returns the candidate that was probably meant, or "" when none is close.
-func likeliest(typed string, candidates []string) string {
-	typed = fold(typed)
+// Likeliest returns the candidate that was probably meant, or "" when none is close.
+func Likeliest(typed string, candidates []string) string {
+	typed = Fold(typed)
 	best, bestDistance := "", min(3, max(1, len(typed)/3))+1
 	for _, candidate := range candidates {
-		if distance := editDistance(typed, fold(candidate), bestDistance); distance < bestDistance {
+		if distance := Distance(typed, Fold(candidate), bestDistance); distance < bestDistance {
 			best, bestDistance = candidate, distance
 		}
 	}
@@ -28,15 +29,15 @@ func likeliest(typed string, candidates []string) string {
 		return best
 	}
 	for _, candidate := range candidates {
-		if folded := fold(candidate); strings.Contains(folded, typed) || len(folded) >= 3 && strings.Contains(typed, folded) {
+		if folded := Fold(candidate); strings.Contains(folded, typed) || len(folded) >= 3 && strings.Contains(typed, folded) {
 			return candidate
 		}
 	}
 	return ""
 }
 
-// editDistance counts insertions, deletions, changes and swaps of neighbours. It may stop at limit.
-func editDistance(a, b string, limit int) int {
+// Distance counts insertions, deletions, changes and swaps of neighbours. It may stop at limit.
+func Distance(a, b string, limit int) int {
 	if max(len(a)-len(b), len(b)-len(a)) >= limit {
 		return limit
 	}
