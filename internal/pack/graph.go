@@ -1,6 +1,9 @@
 package pack
 
 import (
+	"maps"
+	"slices"
+
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	"github.com/stagecrew/stagecrew/internal/graph"
 )
@@ -40,7 +43,7 @@ func (r *Report) checkGraph(spec *contentv1.Pack) {
 		g.checkChildren(i)
 		g.checkWaits(i)
 	}
-	g.checkBase()
+	g.checkBase(spec.MapExperiences)
 	for _, loop := range graph.Loops(g.waitsFor) {
 		g.errorf(element("experiences", loop[0]), "these experiences wait for each other in a loop: %s",
 			graph.DescribeLoop(loop, func(i int) string { return g.experiences[i].Tag }))
@@ -118,7 +121,7 @@ func (g *graphCheck) checkWaits(i int) {
 }
 
 // checkBase also warns of what is probably a slip in a base pack, though another pack could make it good.
-func (g *graphCheck) checkBase() {
+func (g *graphCheck) checkBase(mapExperiences map[string]string) {
 	var base *contentv1.Experience
 	for i, e := range g.experiences {
 		if !e.Base {
@@ -129,18 +132,24 @@ func (g *graphCheck) checkBase() {
 			continue
 		}
 		base = e
-		_, inPack := g.byKey[Key(e.DefaultExperience)]
-		_, listed := g.listedBy[g.identity(e.DefaultExperience)]
-		if e.DefaultExperience != "" && !inPack && !listed {
-			g.warnf(element("experiences", i)+".defaultExperience", "the pack neither has nor lists %.200q", e.DefaultExperience)
-		}
+		g.warnIfUnknown(element("experiences", i)+".defaultExperience", e.DefaultExperience)
 	}
 	if base == nil {
 		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(mapExperiences)) {
+		g.warnIfUnknown("mapExperiences."+name, mapExperiences[name])
 	}
 	for i, e := range g.experiences {
 		if _, listed := g.listedBy[g.identity(e.Tag)]; !listed && !e.Base && len(e.AttachTo) == 0 && e.Tag != "" {
 			g.warnf(element("experiences", i), "%.200q has no place in the tree: list it in a parent's children, or give it attachTo", e.Tag)
 		}
+	}
+}
+
+func (g *graphCheck) warnIfUnknown(path, name string) {
+	_, inPack := g.byKey[Key(name)]
+	if _, listed := g.listedBy[g.identity(name)]; name != "" && !inPack && !listed {
+		g.warnf(path, "the pack neither has nor lists %.200q", name)
 	}
 }

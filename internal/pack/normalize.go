@@ -24,13 +24,13 @@ func StageWithDefaults(stage *contentv1.Stage) *contentv1.Stage {
 	return filled
 }
 
+var clientOnlyKinds = []string{"AddInputMappings", "AddSettingsPages", "AddUIExtensions"}
+
 func defaultNetExecution(kind string) contentv1.NetExecution {
-	switch kind {
-	case "AddInputMappings", "AddSettingsPages", "AddUIExtensions":
+	if slices.Contains(clientOnlyKinds, kind) {
 		return contentv1.NetExecution_NET_EXECUTION_CLIENT_ONLY
-	default:
-		return contentv1.NetExecution_NET_EXECUTION_EVERYWHERE
 	}
+	return contentv1.NetExecution_NET_EXECUTION_EVERYWHERE
 }
 
 func defaultTier(spec *contentv1.Pack) contentv1.Tier {

@@ -1,6 +1,8 @@
 package pack
 
 import (
+	"strings"
+
 	"google.golang.org/protobuf/proto"
 
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
@@ -54,7 +56,9 @@ func (r *Report) checkObjectType(prefix string, t *contentv1.ObjectType) {
 }
 
 func (r *Report) checkFrequency(path string, frequency float64) {
-	if frequency <= 0 {
+	if frequency == 0 {
+		r.errorf(path+".frequency", "the frequency is missing or zero: it must be above zero")
+	} else if frequency < 0 {
 		r.errorf(path+".frequency", "the frequency must be above zero, not %v", frequency)
 	}
 }
@@ -88,6 +92,9 @@ func (r *Report) checkProperties(prefix string, channels []*contentv1.Channel) {
 			path := element(element(prefix+"channels", i)+".properties", j)
 			if !r.checkName(path, "the property's name", property, "") {
 				continue
+			}
+			if lower := strings.ToLower(property); lower != property && (lower == "position" || lower == "positions") {
+				r.warnf(path, "%q is an ordinary property: only %q, in lower case, carries the pose", property, lower)
 			}
 			if _, repeated := last[property]; repeated {
 				r.warnf(path, "property %q is listed twice: it belongs to the last channel that lists it", property)

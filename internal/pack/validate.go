@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
+	"github.com/stagecrew/stagecrew/internal/spelling"
 )
 
 // maxNameBytes bounds every name, since names end up in keys, logs and sentences.
@@ -102,8 +103,13 @@ func (r *Report) checkExperience(path string, e *contentv1.Experience) {
 	r.checkRange(path+".compatibility.engine", e.Compatibility.GetEngine())
 	r.checkRange(path+".compatibility.game", e.Compatibility.GetGame())
 	r.checkStages(path+".stages", e.Stages)
+	classes := map[string]bool{}
 	for i, data := range e.Data {
-		r.checkName(element(path+".data", i)+".class", "the data's class", data.Class, "")
+		path := element(path+".data", i) + ".class"
+		if r.checkName(path, "the data's class", data.Class, "") && classes[data.Class] {
+			r.warnf(path, "finding data by the class %q gives the experience's first entry of it, and never this one", data.Class)
+		}
+		classes[data.Class] = true
 	}
 }
 
@@ -123,6 +129,7 @@ func (r *Report) checkStages(listPath string, stages []*contentv1.Stage) {
 	for i, stage := range stages {
 		path := element(listPath, i)
 		r.checkName(path+".kind", "the stage's kind", stage.Kind, "")
+		r.warnOfNearKind(path+".kind", stage)
 		if stage.Name != "" {
 			r.checkName(path+".name", "the stage's name", stage.Name, "")
 		}
@@ -135,6 +142,18 @@ func (r *Report) checkStages(listPath string, stages []*contentv1.Stage) {
 			if resource == "" {
 				r.errorf(element(path+".resources", j), "the resource is empty")
 			}
+		}
+	}
+}
+
+// warnOfNearKind catches the slip that would have a dedicated server run a player's stage.
+func (r *Report) warnOfNearKind(path string, stage *contentv1.Stage) {
+	if stage.NetExecution != contentv1.NetExecution_NET_EXECUTION_UNSPECIFIED || !strings.HasPrefix(strings.ToLower(stage.Kind), "add") {
+		return
+	}
+	for _, kind := range clientOnlyKinds {
+		if stage.Kind != kind && spelling.Distance(spelling.Fold(stage.Kind), spelling.Fold(kind), 2) < 2 {
+			r.warnf(path, "%q is not %s, so it runs on dedicated servers too", stage.Kind, kind)
 		}
 	}
 }

@@ -91,6 +91,15 @@ func TestWarnings(t *testing.T) {
 	}
 }
 
+func TestSlipsThatWouldShowOnlyInAMatchAreWarnedOf(t *testing.T) {
+	_, report := pack.Check(packtest.Spec(t, `{name: p, mapExperiences: {Arena: Arnea, Dunes: dlc, Lobby: Base}, experiences: [
+		{tag: Base, base: true, children: [{tag: DLC}], data: [{class: Rules}, {class: Rules}], stages: [
+			{kind: Add UI Extensions}, {kind: AddInputMapping}, {kind: AddSettingsPages}, {kind: AddUiExtensions, netExecution: ClientOnly}]}],
+		objectTypes: [{name: t, channels: [{frequency: 1, properties: [Position]}]}]}`))
+	expectProblems(t, report.Warnings, "experiences[0].stages[0].kind: not AddUIExtensions", "experiences[0].stages[1].kind: not AddInputMappings",
+		"experiences[0].data[1].class: never this one", "mapExperiences.Arena: neither has nor lists", "objectTypes[0].channels[0].properties[0]: lower case")
+}
+
 func TestWhatOnlyProtobufCanCarryIsRefused(t *testing.T) {
 	spec := packtest.Spec(t, `{name: p, experiences: [{tag: A}, {tag: B}, {tag: C}, {tag: D}]}`)
 	spec.Tier = 9
