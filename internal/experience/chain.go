@@ -8,6 +8,7 @@ import (
 
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	"github.com/stagecrew/stagecrew/internal/pack"
+	"github.com/stagecrew/stagecrew/internal/spelling"
 )
 
 // A Chain holds the experiences that activate for a requested one, in order.
@@ -29,8 +30,7 @@ func (t *Tree) resolve(name, preface string) (*Chain, error) {
 		if disabled := t.whyDisabled(pack.Key(name)); disabled != "" {
 			return nil, ErrNotFound.New("%s%s", preface, disabled)
 		}
-		return nil, ErrNotFound.New("%sthe install has no experience %.200q: check the spelling, and that its pack is installed",
-			preface, name)
+		return nil, ErrNotFound.New("%sthe install has no experience %.200q: %s", preface, name, t.adviceFor(name))
 	}
 	if !t.available(requested.id) {
 		return nil, ErrUnavailable.New("%s%s", preface, t.whyUnavailable(requested)).
@@ -54,6 +54,31 @@ func (t *Tree) resolve(name, preface string) (*Chain, error) {
 		c.isLink[id] = true
 	}
 	return c, nil
+}
+
+// maxSuggestedAmong keeps a mistyped name from costing more than a chain does.
+const maxSuggestedAmong = 5000
+
+// adviceFor suggests the tag that an unknown name is the end of, or is a slip or two away from.
+func (t *Tree) adviceFor(name string) string {
+	const advice = "that its pack is installed"
+	if _, isGUID := pack.GUID(name); isGUID || len(t.nodes) > maxSuggestedAmong {
+		return "check the spelling, and " + advice
+	}
+	key, likely, slips := pack.Key(name), "", 3
+	for _, n := range t.nodes {
+		distance := spelling.Distance(key, n.key, slips)
+		if strings.HasSuffix(n.key, "."+key) {
+			distance = 0
+		}
+		if distance < slips && distance <= len(key)/3 {
+			likely, slips = n.tag, distance
+		}
+	}
+	if likely == "" {
+		return "check the spelling, and " + advice
+	}
+	return "did you mean " + likely + "? If not, check " + advice
 }
 
 func digest(links []*node) string {

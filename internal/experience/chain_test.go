@@ -163,3 +163,16 @@ func TestWhatAChainHolds(t *testing.T) {
 		"true false Base.Default Base.Grey player@1", "false true Raid.Hard Base.Grey boss@3 player@1")
 	expectLines(t, warningsOf(tree), `object type "player" of dlc 1.0.0 is dropped from chains with base 1.0.0, which has one of that name and comes first`)
 }
+
+func TestAMistypedTagGetsTheLikelyOne(t *testing.T) {
+	tree := treeOf(t, `{name: base, experiences: [{tag: Mode.Base, base: true, children: [{tag: Mode.Arena}]}, {tag: Mode.Arena}]}`)
+	for typed, want := range map[string]string{
+		"arena":      "did you mean Mode.Arena?",
+		"Mode.Arnea": "did you mean Mode.Arena?",
+		"Mode.Raid":  "check the spelling",
+		"":           "check the spelling",
+	} {
+		_, err := tree.Resolve(typed)
+		expectError(t, err, experience.ErrNotFound, want)
+	}
+}

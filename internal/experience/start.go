@@ -2,6 +2,7 @@ package experience
 
 import (
 	"cmp"
+	"path"
 	"strings"
 	"unicode"
 
@@ -50,9 +51,11 @@ func DescribeSource(source contentv1.StartSource) string {
 	}
 }
 
-// mapExperience looks a map up by its whole name, and then by the last part of its path.
+// mapExperience looks a map up by its whole name, and then by the last part of its path. Each is also tried without
+// its ending, which is Unreal's object name in "/Game/Maps/Arena.Arena" and Godot's extension in "Arena.tscn".
 func (t *Tree) mapExperience(mapName string) string {
-	for _, wanted := range []string{mapName, mapName[strings.LastIndex(mapName, "/")+1:]} {
+	last, ending := mapName[strings.LastIndex(mapName, "/")+1:], path.Ext(mapName)
+	for _, wanted := range []string{mapName, strings.TrimSuffix(mapName, ending), last, strings.TrimSuffix(last, ending)} {
 		wanted = pack.MapKey(wanted)
 		for listed, name := range t.base.pack.Spec.GetMapExperiences() {
 			if pack.MapKey(listed) == wanted {

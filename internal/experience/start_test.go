@@ -34,6 +34,8 @@ func TestTheFirstSourceThatNamesAnExperienceChooses(t *testing.T) {
 			{Url: "Arena#?Experience=URL"},
 			{Url: "/Game/Maps/arena?listen", CommandLine: "Experience=Line -MyExperience=Line"},
 			{Url: "Ruins", Map: "Arena"},
+			{Url: "/Game/Maps/Arena.Arena?listen"},
+			{Map: "res://maps/arena.tscn"},
 		},
 		"Default from the base's default": {nil, {Map: "Lobby", GameModeExperience: " "}},
 	} {

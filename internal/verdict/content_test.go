@@ -69,7 +69,7 @@ func TestAMissingPackAndAnOldOneAreTwoFindings(t *testing.T) {
 func TestANewerPackAndAnExtraOne(t *testing.T) {
 	expect(t, compare(t, side(t, base, extender("A", "")), side(t, base, extender("A", `version: "2"`), extender("Mod", "")), "Arena"),
 		"PACK_NEWER A [1.0.0|2]", "PACK_EXTRA Mod [|1.0.0]", "DOWNGRADE A 1.0.0", "DISABLE Mod",
-		"You can't play this round: your A 2 is newer than the server's 1.0.0; your Mod 1.0.0 changes this round, and the server doesn't run it. "+
+		"You can't play this round: your A 2 is newer than the server's 1.0.0; your Mod 1.0.0 changes what runs, and the server doesn't use it. "+
 			"To match the server, downgrade A to 1.0.0 and disable Mod.")
 }
 

@@ -41,7 +41,7 @@ func packDifference(c *change) *contentv1.Difference {
 	switch order, _ := pack.CompareVersions(client, server); {
 	case server == "":
 		d.Kind = contentv1.DifferenceKind_DIFFERENCE_KIND_PACK_EXTRA
-		d.Message = sentence("Your %s changes this round, and the server doesn't run it.", c.client)
+		d.Message = sentence("Your %s changes what runs, and the server doesn't use it.", c.client)
 	case client == "":
 		d.Kind = contentv1.DifferenceKind_DIFFERENCE_KIND_PACK_MISSING
 		d.Message = sentence("You don't have %s.", c.server)
