@@ -147,6 +147,10 @@ func (c *Cluster) Publish(ctx context.Context, fsys fs.FS, paths ...string) erro
 	for _, build := range files.Builds {
 		problems = append(problems, c.checkGame(build.Document))
 	}
+	// A published pack can't be mended, so it must not go without its object types.
+	for _, definition := range files.Unowned {
+		problems = append(problems, fmt.Errorf("%s belongs to no pack: a definition travels only in or below the folder of a lone pack", definition.File))
+	}
 	if err := errors.Join(problems...); err != nil {
 		return err
 	}

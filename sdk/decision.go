@@ -13,7 +13,8 @@ import (
 type Switch struct {
 	// Experience is a tag or a guid.
 	Experience string
-	// DisabledPacks are left out on every machine, in place of the current decision's.
+	// DisabledPacks are left out on every machine. If it is nil, those of the current decision stay disabled;
+	// an empty slice enables them all.
 	DisabledPacks []string
 	// Reason is recorded with the decision.
 	Reason string
@@ -39,6 +40,10 @@ func (a *Authority) SetExperience(ctx context.Context, to Switch) (*sessionv1.Se
 		Experience: to.Experience, DisabledPacks: to.DisabledPacks, Reason: to.Reason,
 		DryRun: to.DryRun, RequireAllMembers: to.RequireAllMembers,
 	}
+	// Bringing a disabled DLC back unasked would shut out the players who lack it.
+	if to.DisabledPacks == nil {
+		request.DisabledPacks = a.disabledPacks()
+	}
 	if to.ExpectedRevision != 0 {
 		request.ExpectedRevision = &to.ExpectedRevision
 	}
@@ -49,9 +54,16 @@ func (a *Authority) SetExperience(ctx context.Context, to Switch) (*sessionv1.Se
 	return response, err
 }
 
-// decide keeps the disabled packs, which gameplay code knows nothing of.
+// disabledPacks gives the current decision's or, before the first, those that the session was created with.
+func (a *Authority) disabledPacks() []string {
+	if decision := a.Session().GetDecision(); decision != nil {
+		return decision.GetDisabledPacks()
+	}
+	return a.disabledAtStart
+}
+
 func (a *Authority) decide(ctx context.Context, name string) error {
-	_, err := a.SetExperience(ctx, Switch{Experience: name, DisabledPacks: a.Session().GetDecision().GetDisabledPacks()})
+	_, err := a.SetExperience(ctx, Switch{Experience: name})
 	return err
 }
 

@@ -201,7 +201,10 @@ func TestAMemberWhoCannotFollow(t *testing.T) {
 	s.machine.run(t, "Menu")
 	s.awaitMember(t, "ada", 4, ready)
 
-	must(s.SetExperience(patient(t), sdk.Switch{Experience: "Race", ExpectedRevision: 4}))(t)
+	if must(s.SetExperience(patient(t), sdk.Switch{Experience: "Race", DryRun: true}))(t).GetMismatchCount() != 0 {
+		t.Error("a switch that names no disabled packs should keep those that there are")
+	}
+	must(s.SetExperience(patient(t), sdk.Switch{Experience: "Race", ExpectedRevision: 4, DisabledPacks: []string{}}))(t)
 	s.awaitMember(t, "ada", 5, failed)
 	testenv.Eventually(t, "the remedy", func() bool { return len(p.Status().Verdict.GetRemedies()) == 1 })
 	_, err = p.machine.Wait(patient(t))

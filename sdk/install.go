@@ -20,7 +20,8 @@ type InstallConfig struct {
 	Paths []string
 	// ModFS holds Mods. The default is FS.
 	ModFS fs.FS
-	// Mods are the paths of unpublished packs, which are described to the cluster in full.
+	// Mods are the paths of unpublished packs, which are described to the cluster in full. They may be
+	// absent or empty. A mod that is broken, has a base or takes another pack's name is left out, with a warning.
 	Mods []string
 	// Build is this binary's network components, for a game that has no Build document.
 	Build                      *contentv1.Build
@@ -34,6 +35,7 @@ type Install struct {
 	tree        *experience.Tree
 	description *contentv1.Install
 	warnings    []string
+	modProblems []string
 }
 
 // LoadInstall reads an install. Its error names the file and line of every problem.
@@ -44,14 +46,13 @@ func LoadInstall(config InstallConfig) (*Install, error) {
 	if config.ModFS == nil {
 		config.ModFS = config.FS
 	}
-	files, mods := packfile.Reader{FS: config.FS}.Read(config.Paths...), new(packfile.Contents)
-	if len(config.Mods) > 0 {
-		mods = packfile.Reader{FS: config.ModFS}.Read(config.Mods...)
-	}
+	files := packfile.Reader{FS: config.FS}.Read(config.Paths...)
 	build, err := onlyBuild(config.Build, files.Builds)
-	if err := errors.Join(files.Err(), mods.Err(), err); err != nil {
+	if err := errors.Join(files.Err(), err); err != nil {
 		return nil, err
 	}
+	mods := packfile.Reader{FS: config.ModFS, AllowNothing: true}.Read(config.Mods...)
+	dropUnfitMods(mods, files.Packs)
 
 	install := &Install{
 		content: experience.Install{
@@ -69,6 +70,10 @@ func LoadInstall(config InstallConfig) (*Install, error) {
 	for _, mod := range mods.Packs {
 		install.description.InlinePacks = append(install.description.InlinePacks, mod.Spec)
 	}
+	for _, problem := range mods.Errors {
+		install.modProblems = append(install.modProblems, problem.Error())
+		install.warnings = append(install.warnings, "a mod is left out: "+problem.Error())
+	}
 	for _, warning := range slices.Concat(files.Warnings, mods.Warnings) {
 		install.warnings = append(install.warnings, warning.Error())
 	}
@@ -76,6 +81,27 @@ func LoadInstall(config InstallConfig) (*Install, error) {
 		install.warnings = append(install.warnings, warning.GetMessage())
 	}
 	return install, nil
+}
+
+// dropUnfitMods turns each mod that would make the whole install invalid into an error of its own.
+func dropUnfitMods(mods *packfile.Contents, published []*packfile.Pack) {
+	byName := map[string]*packfile.Pack{}
+	for _, p := range published {
+		byName[p.Spec.GetName()] = p
+	}
+	mods.Packs = slices.DeleteFunc(mods.Packs, func(mod *packfile.Pack) bool {
+		switch first := byName[mod.Spec.GetName()]; {
+		case first != nil && first.Digest == mod.Digest:
+		case first != nil:
+			mods.Errors = append(mods.Errors, mod.Problem("spec.name", fmt.Sprintf("the install already has %s, from %s", first.Pack, first.File)))
+		case slices.ContainsFunc(mod.Spec.GetExperiences(), (*contentv1.Experience).GetBase):
+			mods.Errors = append(mods.Errors, mod.Problem("spec.experiences", "a mod may not have a base experience"))
+		default:
+			byName[mod.Spec.GetName()] = mod
+			return false
+		}
+		return true
+	})
 }
 
 func onlyBuild(build *contentv1.Build, documents []*packfile.Build) (*contentv1.BuildRef, error) {
@@ -99,7 +125,7 @@ func onlyBuild(build *contentv1.Build, documents []*packfile.Build) (*contentv1.
 // Tree lists every experience by tag, with its place and its availability, for a selection screen.
 func (i *Install) Tree() []*contentv1.ExperienceInfo { return i.tree.Experiences() }
 
-// Warnings returns the oddities in the files, and the clashes between packs.
+// Warnings returns the mods that were left out, the oddities in the files, and the clashes between packs.
 func (i *Install) Warnings() []string { return slices.Clone(i.warnings) }
 
 // Resolve works out the chain for a tag or guid, without the packs named, and activates nothing.

@@ -47,3 +47,40 @@ func TestBadInstallsNameTheCause(t *testing.T) {
 		}
 	}
 }
+
+func TestNoModStopsTheGame(t *testing.T) {
+	night, base := must(os.ReadFile("testdata/night.yaml"))(t), string(must(os.ReadFile("testdata/base.yaml"))(t))
+	mod := func(spec string) *fstest.MapFile {
+		return &fstest.MapFile{Data: []byte("{apiVersion: stagecrew.dev/v1, kind: Pack, spec: {" + spec + "}}")}
+	}
+	mods := fstest.MapFS{
+		"empty/README.md":    {},
+		"mods/a-night.yaml":  {Data: night},
+		"mods/b-broken.yaml": mod("name: broken"),
+		"mods/c-old.yaml":    mod("name: night, version: 0.0.1"),
+		"mods/d-total.yaml":  mod("name: total, version: 1.0.0, experiences: [{tag: B, base: true, guid: a0000000000000000000000000000001}]"),
+		"mods/e-a-copy.yaml": {Data: []byte(base)},
+	}
+	modded := must(sdk.LoadInstall(sdk.InstallConfig{Paths: []string{"testdata/base.yaml"}, ModFS: mods, Mods: []string{"absent", "empty", "mods"}}))(t)
+	if len(modded.Proto().GetInlinePacks()) != 1 || !must(modded.Resolve("Race"))(t).Has("Night") {
+		t.Errorf("the one good mod should load, and got %v", modded.Proto())
+	}
+	warnings := strings.Join(modded.Warnings(), "\n")
+	for _, file := range []string{"b-broken", "c-old", "d-total"} {
+		if !strings.Contains(warnings, file) || strings.Count(warnings, "left out") != 3 {
+			t.Errorf("want three mods left out, %s among them, and got %s", file, warnings)
+		}
+	}
+}
+
+func TestPublishLeavesNoDefinitionBehind(t *testing.T) {
+	cluster := must(sdk.Connect(sdk.Config{Address: newRig(t).content.Addr()}))(t)
+	defer cluster.Close()
+	files := fstest.MapFS{
+		"base/pack.yaml":       {Data: must(os.ReadFile("testdata/base.yaml"))(t)},
+		"types/crate_def.json": {Data: []byte(`{"channels": [{"frequency": 1}]}`)},
+	}
+	if err := cluster.Publish(patient(t), files); err == nil || !strings.Contains(err.Error(), "crate_def.json belongs to no pack") {
+		t.Errorf("got %v", err)
+	}
+}

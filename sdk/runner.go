@@ -58,6 +58,9 @@ func NewRunner(install *Install, config RunnerConfig) *Runner {
 	config.Stages = maps.Clone(config.Stages)
 	config.SlowStage = cmp.Or(config.SlowStage, 15*time.Second)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
+	for _, problem := range install.modProblems {
+		config.Logger.Warn("a mod is left out", "problem", problem)
+	}
 	return &Runner{
 		log:     config.Logger,
 		install: install,
