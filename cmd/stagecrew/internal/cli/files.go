@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"github.com/stagecrew/stagecrew/internal/component"
@@ -21,6 +23,14 @@ func (f *Files) AddLimitFlags(cmd *cobra.Command) {
 func AddPathFlag(cmd *cobra.Command, paths *[]string) {
 	cmd.Flags().StringArrayVarP(paths, "filename", "f", nil, "a file or folder to read, or - for standard input; may repeat")
 	_ = cmd.MarkFlagRequired("filename")
+}
+
+// AlsoTakePathFlag lets a command whose arguments are paths take them after -f too, as other commands do.
+func AlsoTakePathFlag(cmd *cobra.Command) {
+	check, run := cmd.Args, cmd.RunE
+	flagged := cmd.Flags().StringArrayP("filename", "f", nil, "the same as a PATH argument; may repeat")
+	cmd.Args = func(cmd *cobra.Command, args []string) error { return check(cmd, slices.Concat(*flagged, args)) }
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return run(cmd, slices.Concat(*flagged, args)) }
 }
 
 // Inspect reads paths, and leaves their problems to the caller.

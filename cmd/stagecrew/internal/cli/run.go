@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -26,11 +27,14 @@ func Usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 
 // Args takes exactly the named arguments, or more of the last one if its name ends in "...".
 func Args(names ...string) cobra.PositionalArgs {
-	return func(_ *cobra.Command, args []string) error {
+	return func(cmd *cobra.Command, args []string) error {
 		if len(args) < len(names) {
 			return Usagef("%s is missing", strings.TrimSuffix(names[len(args)], "..."))
 		}
 		if len(args) > len(names) && (len(names) == 0 || !strings.HasSuffix(names[len(names)-1], "...")) {
+			if cmd.Flags().Lookup("filename") != nil {
+				return Usagef("unexpected argument %q; each path needs -f before it", args[len(names)])
+			}
 			return Usagef("unexpected argument %q", args[len(names)])
 		}
 		return nil
@@ -41,7 +45,7 @@ func Args(names ...string) cobra.PositionalArgs {
 func Run(ctx context.Context, root *cobra.Command, args []string) int {
 	started := false
 	prepare(root, &started)
-	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read os.Args.
+	root.SetArgs(splitKindAndName(root, args))
 	cmd, err := root.ExecuteContextC(ctx)
 	switch {
 	case err == nil:
@@ -55,6 +59,22 @@ func Run(ctx context.Context, root *cobra.Command, args []string) int {
 		return exitUsage
 	}
 	return exitRefused
+}
+
+// splitKindAndName turns kubectl's "describe session/match-42" into "describe session match-42".
+func splitKindAndName(root *cobra.Command, args []string) []string {
+	split := []string{} // Given nil, cobra would read os.Args.
+	for _, arg := range args {
+		kind, name, _ := strings.Cut(arg, "/")
+		verb, _, _ := root.Find(split)
+		noun, _, _ := root.Find(append(slices.Clone(split), kind))
+		if name != "" && verb.Parent() == root && noun.Parent() == verb && noun.Flag("game") != nil {
+			split = append(split, kind, name)
+		} else {
+			split = append(split, arg)
+		}
+	}
+	return split
 }
 
 // ReportError writes an error to standard error, for a command that goes on after it.
@@ -90,6 +110,8 @@ func needSubcommand(cmd *cobra.Command, args []string) error {
 		if likely := cmd.SuggestionsFor(args[0]); len(likely) > 0 {
 			return Usagef("unknown command %q; did you mean %q?", args[0], likely[0])
 		}
+	}
+	if !cmd.HasParent() && len(args) > 0 {
 		return Usagef("unknown command %q", args[0])
 	}
 	if !cmd.HasParent() {
@@ -98,6 +120,9 @@ func needSubcommand(cmd *cobra.Command, args []string) error {
 	var names []string
 	for _, sub := range cmd.Commands() {
 		names = append(names, sub.Name())
+	}
+	if len(args) > 0 {
+		return Usagef("unknown command %q; %s takes one of: %s", args[0], cmd.Name(), strings.Join(names, ", "))
 	}
 	return Usagef("%s needs one of: %s", cmd.Name(), strings.Join(names, ", "))
 }

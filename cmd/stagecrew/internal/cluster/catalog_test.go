@@ -4,6 +4,8 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -139,4 +141,11 @@ func TestAServiceThatIsNotThere(t *testing.T) {
 	silent := must(net.Listen("tcp", "127.0.0.1:0"))
 	defer silent.Close()
 	stagecrew.Run(t, "get", "packs", "--addr", silent.Addr().String(), "--request-timeout", "50ms").Expect(t, 1, "no reply from")
+}
+
+func TestTheWrongKindOfPortIsNamed(t *testing.T) {
+	web := httptest.NewServer(http.NotFoundHandler())
+	defer web.Close()
+	stagecrew.Run(t, "get", "packs", "--addr", web.Listener.Addr().String()).Expect(t, 1, "--addr is the gRPC port")
+	stagecrew.Run(t, "get", "packs", "--addr", serveCatalog(t, chassis.Options{}), "--tls").Expect(t, 1, "doesn't use TLS")
 }

@@ -3,6 +3,7 @@ package cluster
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc/codes"
@@ -69,6 +70,10 @@ func (c *client) explain(err error) error {
 		return fmt.Errorf("%s\nGive a token with --token-file or STAGECREW_TOKEN", apierror.Message(err))
 	case apierror.Reason(err) != "":
 		return err
+	case code == codes.Unavailable && strings.Contains(err.Error(), "HTTP/1.1"):
+		return fmt.Errorf("%s answers in HTTP/1.1; --addr is the gRPC port, which is 7400 unless it was changed", address)
+	case code == codes.Unavailable && strings.Contains(err.Error(), "does not look like a TLS handshake"):
+		return fmt.Errorf("%s doesn't use TLS; leave out the --tls flags", address)
 	case code == codes.Unavailable:
 		return fmt.Errorf("cannot reach Stagecrew at %s: %s\nCheck --addr and the --tls flags, or start `stagecrew dev`", address, apierror.Message(err))
 	case code == codes.DeadlineExceeded:

@@ -1,10 +1,15 @@
 package cluster
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/google/uuid"
 	"github.com/spf13/cobra"
+	"google.golang.org/grpc/status"
 
 	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/cli"
+	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 )
 
@@ -34,18 +39,20 @@ func setExperienceCommand(c *client) *cobra.Command {
 			if cmd.Flags().Changed("expected-revision") {
 				request.ExpectedRevision = &expectedRevision
 			}
-			// Bringing a disabled DLC back unasked would shut out the players who lack it.
-			if !cmd.Flags().Changed("disable-pack") {
-				current, err := c.sessions.GetSession(cmd.Context(), &sessionv1.GetSessionRequest{Game: c.Game, Session: args[0]})
-				if err != nil {
-					return err
-				}
+			current, err := c.sessions.GetSession(cmd.Context(), &sessionv1.GetSessionRequest{Game: c.Game, Session: args[0]})
+			if err != nil {
+				return err
+			}
+			if cmd.Flags().Changed("disable-pack") {
+				warnOfAbsentPacks(cmd, request.GetDisabledPacks(), current.GetInstall())
+			} else {
+				// Bringing a disabled DLC back unasked would shut out the players who lack it.
 				request.DisabledPacks = current.GetSession().GetDecision().GetDisabledPacks()
 			}
 
 			reply, err := c.sessions.SetExperience(cmd.Context(), request)
 			if err != nil {
-				return err
+				return reportRefusal(cmd, err)
 			}
 			err = cli.Print(cmd, cli.Message(reply), func(out *cli.Printer) { writeSwitch(out, reply, request.GetDryRun()) })
 			if err == nil && request.GetDryRun() && reply.GetMismatchCount() > 0 {
@@ -64,6 +71,28 @@ func setExperienceCommand(c *client) *cobra.Command {
 	return cmd
 }
 
+// warnOfAbsentPacks is no refusal, since a mod that only players have can be disabled too.
+func warnOfAbsentPacks(cmd *cobra.Command, disabled []string, server *contentv1.Install) {
+	has := slices.Concat(mapped(server.GetPacks(), (*contentv1.PackRef).GetName), mapped(server.GetInlinePacks(), (*contentv1.Pack).GetName))
+	for _, name := range disabled {
+		if server != nil && name != "" && !slices.Contains(has, strings.TrimSpace(name)) {
+			cli.Stderr(cmd).Linef("warning: the server has no pack named %q to disable", name)
+		}
+	}
+}
+
+// reportRefusal adds why members can't follow, when that is what refused the switch.
+func reportRefusal(cmd *cobra.Command, err error) error {
+	for _, detail := range status.Convert(err).Details() {
+		if reply, ok := detail.(*sessionv1.SetExperienceResponse); ok {
+			cli.ReportError(cmd, err)
+			writeCannotFollow(cli.Stderr(cmd), reply)
+			return cli.ErrReported
+		}
+	}
+	return err
+}
+
 func writeSwitch(out *cli.Printer, reply *sessionv1.SetExperienceResponse, dryRun bool) {
 	s := reply.GetSession()
 	chain := s.GetDecision().GetChain()
@@ -76,9 +105,13 @@ func writeSwitch(out *cli.Printer, reply *sessionv1.SetExperienceResponse, dryRu
 	if disabled := s.GetDecision().GetDisabledPacks(); len(disabled) > 0 {
 		out.Linef("Disabled packs: %s", list(disabled))
 	}
-	count := int(reply.GetMismatchCount())
-	if count == 0 {
+	if reply.GetMismatchCount() == 0 {
 		out.Linef("Every member can follow.")
 	}
+	writeCannotFollow(out, reply)
+}
+
+func writeCannotFollow(out *cli.Printer, reply *sessionv1.SetExperienceResponse) {
+	count := int(reply.GetMismatchCount())
 	writeMismatches(out, cli.Count(count, "member")+" can't follow", reply.GetMismatches(), count, (*sessionv1.Mismatch).GetMember)
 }

@@ -59,6 +59,7 @@ A folder is searched for *.AutoComponent.xml. -o yaml gives a Build document, re
 	}
 	hash.Flags().StringVar(&name, "name", "", "the name of the Build document (default: from its digest)")
 	hash.Flags().IntVar(&limit, "max-components", component.DefaultMaxComponents, "most components to accept")
+	cli.AlsoTakePathFlag(hash)
 	acceptVersions(hash)
 	cli.AddFormat(hash, cli.YAML)
 

@@ -9,6 +9,8 @@ import (
 
 	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/cli"
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
+	"github.com/stagecrew/stagecrew/internal/apierror"
+	"github.com/stagecrew/stagecrew/internal/experience"
 	"github.com/stagecrew/stagecrew/internal/packfile"
 	"github.com/stagecrew/stagecrew/internal/verdict"
 )
@@ -23,6 +25,7 @@ type sideFlags struct {
 func diffCommand() *cobra.Command {
 	var files cli.Files
 	var both versions
+	var disabled []string
 	server, client := &sideFlags{name: "server"}, &sideFlags{name: "client"}
 	cmd := &cobra.Command{
 		Use:   "diff EXPERIENCE --server PATH --client PATH",
@@ -45,9 +48,19 @@ when the server has one. A mismatch exits 1.`,
 			if args[0] == "" {
 				return cli.Usagef("EXPERIENCE is empty")
 			}
-			v, err := verdict.Compare(cmd.Context(), serverSide, clientSide, args[0])
-			if err != nil {
+			if err := checkDisabled(disabled, slices.Concat(serverSide.Install.Packs, clientSide.Install.Packs)); err != nil {
 				return err
+			}
+			serverSide.Install, clientSide.Install = serverSide.Install.Without(disabled), clientSide.Install.Without(disabled)
+			v, err := verdict.Compare(cmd.Context(), serverSide, clientSide, args[0])
+			if experience.ErrUnavailable.Is(err) {
+				versions{serverSide.Install.GameVersion, serverSide.Install.EngineVersion}.hintAtVersions(cmd, serverSide.Install.Packs)
+				return fmt.Errorf("the server cannot run it: %s", apierror.Message(err))
+			} else if err != nil {
+				return err
+			}
+			if v.GetManifestRequired() {
+				cli.Stderr(cmd).Linef("note: the server's paths hold a build and the client's don't; give --client-build PATH")
 			}
 			if err := cli.Print(cmd, cli.Message(v), func(out *cli.Printer) { writeVerdict(out, v) }); err != nil || v.GetMatch() {
 				return err
@@ -58,6 +71,7 @@ when the server has one. A mismatch exits 1.`,
 	server.addFlags(cmd)
 	client.addFlags(cmd)
 	both.addFlags(cmd)
+	cmd.Flags().StringSliceVar(&disabled, "disable-pack", nil, "leave the pack of this name out of both installs; may repeat")
 	files.AddLimitFlags(cmd)
 	return cmd
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/cli"
-	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	"github.com/stagecrew/stagecrew/internal/experience"
 	"github.com/stagecrew/stagecrew/internal/names"
 	"github.com/stagecrew/stagecrew/internal/pack"
@@ -54,10 +53,8 @@ func (f *installFlags) tree(cmd *cobra.Command) (*experience.Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range f.disabled {
-		if !slices.ContainsFunc(contents.Packs, func(p *packfile.Pack) bool { return p.Spec.GetName() == name }) {
-			return nil, fmt.Errorf("there is no pack named %q to disable", name)
-		}
+	if err := checkDisabled(f.disabled, contents.CheckedPacks()); err != nil {
+		return nil, err
 	}
 	tree, err := experience.NewTree(f.install(contents.CheckedPacks()).Without(f.disabled))
 	if err != nil {
@@ -66,16 +63,38 @@ func (f *installFlags) tree(cmd *cobra.Command) (*experience.Tree, error) {
 	for _, warning := range tree.Warnings() {
 		cli.Stderr(cmd).Linef("warning: %s", warning.GetMessage())
 	}
+	f.hintAtVersions(cmd, contents.CheckedPacks())
 	return tree, nil
 }
 
-// hintAtVersions explains the commonest surprise: a version that wasn't given fails every bounded range.
-func (v versions) hintAtVersions(cmd *cobra.Command, tree *experience.Tree) {
-	if v == (versions{}) && slices.ContainsFunc(tree.Experiences(), func(e *contentv1.ExperienceInfo) bool {
-		return e.GetAvailability() == contentv1.Availability_AVAILABILITY_INCOMPATIBLE
-	}) {
-		cli.Stderr(cmd).Linef("note: some experiences need a game or engine version; give --game-version and --engine-version")
+func checkDisabled(disabled []string, packs []*pack.Pack) error {
+	for _, name := range disabled {
+		if !slices.ContainsFunc(packs, func(p *pack.Pack) bool { return p.Spec.GetName() == name }) {
+			return fmt.Errorf("there is no pack named %q to disable", name)
+		}
 	}
+	return nil
+}
+
+// hintAtVersions explains the commonest surprise: a version that is unknown fails every bounded range.
+func (v versions) hintAtVersions(cmd *cobra.Command, packs []*pack.Pack) {
+	var game, engine bool
+	for _, p := range packs {
+		for _, e := range p.Spec.GetExperiences() {
+			game, engine = game || e.GetCompatibility().GetGame() != nil, engine || e.GetCompatibility().GetEngine() != nil
+		}
+	}
+	hint := func(what, version string, needed bool) {
+		switch _, dotted := pack.CompareVersions(version, version); {
+		case !needed || dotted:
+		case version == "":
+			cli.Stderr(cmd).Linef("note: some experiences work only with certain %s versions; give --%s-version", what, what)
+		default:
+			cli.Stderr(cmd).Linef("note: the %s version %q is not dotted numbers, so it is in no range", what, version)
+		}
+	}
+	hint("game", v.game, game)
+	hint("engine", v.engine, engine)
 }
 
 // tagsIn completes the tags of the experiences in the paths that the command line has so far.

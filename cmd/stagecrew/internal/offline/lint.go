@@ -2,6 +2,7 @@ package offline
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -51,6 +52,7 @@ Warnings alone exit 0.`,
 			return refusal
 		},
 	}
+	cli.AlsoTakePathFlag(cmd)
 	given.addFlags(cmd)
 	files.AddLimitFlags(cmd)
 	return cmd
@@ -99,7 +101,7 @@ func reusedContentIDs(packs []*packfile.Pack) []packfile.Problem {
 func installWarnings(contents *packfile.Contents, given versions) []packfile.Problem {
 	tree, err := experience.NewTree(given.install(contents.CheckedPacks()))
 	if err != nil {
-		return nil // A mod on its own, or a pack in two versions, is no install and no mistake.
+		return secondBaseWarnings(contents.Packs) // A mod on its own, or a pack in two versions, is no install and no mistake.
 	}
 	var warnings []packfile.Problem
 	for _, warning := range tree.Warnings() {
@@ -133,6 +135,24 @@ func installWarnings(contents *packfile.Contents, given versions) []packfile.Pro
 		}
 	}
 	return append(warnings, loopWarnings(contents, tree)...)
+}
+
+// secondBaseWarnings finds packs that no machine could have together, as when a mod starts as a copy of the game.
+func secondBaseWarnings(packs []*packfile.Pack) []packfile.Problem {
+	var warnings []packfile.Problem
+	firstInGame := map[string]*packfile.Pack{}
+	for _, p := range packs {
+		at := slices.IndexFunc(p.Spec.GetExperiences(), (*contentv1.Experience).GetBase)
+		switch first := firstInGame[p.Game]; {
+		case at < 0:
+		case first == nil:
+			firstInGame[p.Game] = p
+		case first.Spec.GetName() != p.Spec.GetName():
+			warnings = append(warnings, p.Problem(fmt.Sprintf("spec.experiences[%d].base", at),
+				fmt.Sprintf("%s has a base experience too, and an install has exactly one", first.Pack)))
+		}
+	}
+	return warnings
 }
 
 // loopWarnings finds chains that loop across packs, which no single pack shows.

@@ -49,6 +49,9 @@ experience, or else what its first experience attaches to.`,
 			}); err != nil {
 				return fmt.Errorf("%s is unchanged: %w", target.File, err)
 			}
+			if parent != "" && len(added.GetAttachTo()) > 0 && target.Spec.GetTier() == contentv1.Tier_TIER_BASE {
+				cli.Stderr(cmd).Linef("warning: the pack has no experience %s, so %s attaches to one that another pack must bring", parent, added.GetTag())
+			}
 			result := map[string]string{"file": target.File, "tag": added.GetTag(), "guid": added.GetGuid()}
 			return cli.Print(cmd, result, func(out *cli.Printer) {
 				out.Linef("Added %s to %s, with the guid %s.", added.GetTag(), target.File, added.GetGuid())

@@ -56,9 +56,9 @@ func chainOf(t *testing.T, args ...string) []string {
 func TestChainCases(t *testing.T) {
 	var cases []struct {
 		Name, Ask, Refused string
-		GameVersion      string `yaml:"gameVersion"`
-		Installed        []map[string]any
-		Chain            []string
+		GameVersion        string `yaml:"gameVersion"`
+		Installed          []map[string]any
+		Chain              []string
 	}
 	decoder := yaml.NewDecoder(strings.NewReader(read(t, testenv.Shared(t, "data/chain-cases.yaml"))))
 	decoder.KnownFields(true)
@@ -202,4 +202,12 @@ func TestNewStartsAGameAndAModThatResolve(t *testing.T) {
 	if read(t, "my-game/pack.yaml") != before {
 		t.Error("a refusal changed the file")
 	}
+}
+
+func TestSlipsInANewGameAreWarnedOf(t *testing.T) {
+	t.Chdir(t.TempDir())
+	stagecrew.Run(t, "new", "pack", "game").Expect(t, 0, "Wrote")
+	stagecrew.Run(t, "new", "experience", "Duel", "-f", "game", "--parent", "Mneu").Expect(t, 0, "warning: the pack has no experience Mneu")
+	stagecrew.Run(t, "new", "pack", "mod").Expect(t, 0, "Wrote")
+	stagecrew.Run(t, "lint", ".").Expect(t, 0, "game 0.1.0 has a base experience too")
 }

@@ -32,6 +32,7 @@ Definitions become each pack's objectTypes, and text that YAML 1.1 would change 
 			return cli.Print(cmd, list, nil)
 		},
 	}
+	cli.AlsoTakePathFlag(cmd)
 	files.AddLimitFlags(cmd)
 	acceptVersions(cmd)
 	cli.AddFormat(cmd, cli.YAML)

@@ -44,7 +44,6 @@ EXPERIENCE is a tag, in any letter case, or a guid.`,
 			if err != nil {
 				return err
 			}
-			install.hintAtVersions(cmd, tree)
 			resolved, err := tree.Resolve(args[0])
 			if err != nil {
 				return err

@@ -25,7 +25,6 @@ func treeCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			install.hintAtVersions(cmd, tree)
 			experiences := tree.Experiences()
 			result := map[string]any{"experiences": cli.Messages(experiences), "warnings": cli.Messages(tree.Warnings())}
 			return cli.Print(cmd, result, func(out *cli.Printer) {
