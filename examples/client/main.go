@@ -25,7 +25,7 @@ func main() {
 	invitation, err := cluster.Invite(ctx, "example", *name, time.Minute)
 	check(err)
 
-	install, err := sdk.LoadInstall(sdk.InstallConfig{FS: game.Files, Paths: []string{"packs", "builds/moonhaul-1.1.0.yaml"}})
+	install, err := sdk.LoadInstall(sdk.InstallConfig{FS: game.Files, GameVersion: "1.1.0", Paths: []string{"packs", "builds/moonhaul-1.1.0.yaml"}})
 	check(err)
 	runner := sdk.NewRunner(install, sdk.RunnerConfig{Stages: map[string]sdk.StageFunc{sdk.AnyKind: begin}})
 	runner.OnReady(sdk.PriorityNormal, func(e *sdk.Experience) { log.Printf("playing %s", e.Tag()) })

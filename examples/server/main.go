@@ -25,7 +25,7 @@ func main() {
 	defer cluster.Close()
 	check(cluster.Publish(ctx, game.Files))
 
-	install, err := sdk.LoadInstall(sdk.InstallConfig{FS: game.Files, Paths: []string{"packs", "builds/moonhaul-1.1.0.yaml"}})
+	install, err := sdk.LoadInstall(sdk.InstallConfig{FS: game.Files, GameVersion: "1.1.0", Paths: []string{"packs", "builds/moonhaul-1.1.0.yaml"}})
 	check(err)
 	runner := sdk.NewRunner(install, sdk.RunnerConfig{Stages: map[string]sdk.StageFunc{sdk.AnyKind: begin}})
 	world := sdk.NewWorld(sdk.WorldConfig{})
