@@ -60,10 +60,13 @@ func (v *Viewer) propose(p *pair, since time.Duration, entry bool) {
 	distance2 := min(p.distance2(), square(largestReach))
 	score := -distance2
 	if v.budget.rate > 0 || !entry {
-		score = p.object.typ.priority * float64(v.world.now-since+headStart) / square(math.Log(4+distance2))
+		score = p.object.typ.priority * float64(v.world.now-since+headStart) / square(roughLog2(4+distance2))
 	}
 	v.world.frame.candidates = append(v.world.frame.candidates, scored[candidate]{candidate{p, entry}, score})
 }
+
+// roughLog2 reads a float's bits as a number, which is exact at powers of two and a straight line between them.
+func roughLog2(x float64) float64 { return float64(int64(math.Float64bits(x)))/(1<<52) - 1023 }
 
 // sendCandidates sends the best candidates that the frame and the budget have room for, and returns their size.
 func (v *Viewer) sendCandidates(spent int) int {
@@ -96,25 +99,4 @@ func (v *Viewer) sendCandidates(spent int) int {
 		v.next = min(v.next, w.now+max(budgetPause, time.Duration((debt+1)/float64(v.budget.rate)*float64(time.Second))))
 	}
 	return size
-}
-
-// meter measures bytes a second, over windows of at least a second.
-type meter struct {
-	since time.Duration
-	bytes int
-	rate  float64
-}
-
-func (m *meter) add(size int, now time.Duration) {
-	if now-m.since >= time.Second {
-		*m = meter{since: now, rate: m.read(now)}
-	}
-	m.bytes += size
-}
-
-func (m *meter) read(now time.Duration) float64 {
-	if window := now - m.since; window >= time.Second {
-		return float64(m.bytes) / window.Seconds()
-	}
-	return m.rate
 }

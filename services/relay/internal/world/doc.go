@@ -22,9 +22,9 @@
 // then one subtraction, and a moving parent changes one vantage and none of its children (vantage.go).
 //
 // The pair of an object that has changed lately is awake: it has a tracker in a flat array, which each
-// frame runs through (updates.go). Any other pair rests, and is looked at only once the viewer has
-// travelled far enough that it might have crossed one of the object's spheres (interest.go).
+// frame runs through (updates.go). Any other pair rests, and is looked at only when the viewer crosses
+// the edge of one of the object's spheres (resting.go).
 //
-// Interest settles what a client should hold. Entries, reparents and exits then bring what it does hold
-// into line, in dependency order (structure.go).
+// Interest settles what a client should hold (interest.go). Entries, reparents and exits then bring what
+// it does hold into line, in dependency order (structure.go).
 package world

@@ -69,20 +69,19 @@ func (r *resting) schedule(p *pair, stable band, lax bool) {
 		s.far = -s.far
 	}
 	r.spots[p.at] = s
-	r.watch(p.at)
+	r.watch(p, &s)
 }
 
 // watch adds those edges of a spot that are within leeway.
-func (r *resting) watch(i int32) {
+func (r *resting) watch(p *pair, s *spot) {
 	if len(r.edges) > 2*len(r.spots)+16 {
 		r.edges, r.anchor = r.edges[:0], space.Nowhere // most are stale, and the next step reviews them all
 	}
 	if r.anchor == space.Nowhere {
 		return
 	}
-	s := &r.spots[i]
 	offset := s.position.Sub(r.anchor)
-	distance, e := offset.Len(), edge{x: float32(offset.X), y: float32(offset.Y), z: float32(offset.Z), pair: r.pairs[i]}
+	distance, e := offset.Len(), edge{x: float32(offset.X), y: float32(offset.Y), z: float32(offset.Z), pair: p}
 	slop := r.leeway * rounding
 	if near := float64(s.near); distance <= near+r.leeway {
 		e.limit2 = -float32(square(near + slop))
@@ -129,7 +128,7 @@ func (r *resting) review(crossed []*pair, position pose.Vec, leeway float64) []*
 		case s.far < 0 && distance2 > square(float64(s.far)):
 			crossed = append(crossed, r.pairs[i])
 		default:
-			r.watch(int32(i))
+			r.watch(r.pairs[i], s)
 		}
 	}
 	return crossed
