@@ -151,7 +151,7 @@ func (v *Viewer) evaluate(p *pair) {
 		}
 	}
 	p.want = want
-	p.mark(posed, want&t.poseBit != 0 && !(v.world.secretPoses && m.hiddenAncestor(o) != nil))
+	p.mark(posed, want&t.poseBit != 0 && (!v.world.secretPoses || m.hiddenAncestor(o) == nil))
 	if o.inside != nil {
 		v.lookInside(p, distance2, &stable)
 	}

@@ -7,8 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	relayv1 "github.com/stagecrew/stagecrew/gen/stagecrew/relay/v1"
 	"github.com/stagecrew/stagecrew/internal/pose"
@@ -21,6 +19,35 @@ var seeds = flag.Int("seeds", 40, "how many seeds the simulation runs")
 func TestSimulation(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) { newSimulation(t, uint64(seed)).run() })
+	}
+}
+
+// TestSimulatedStroll has members walk in small steps among many things at rest, where the index and the edges do all the work.
+func TestSimulatedStroll(t *testing.T) {
+	for seed := range uint64(*seeds / 10) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			s := newSimulation(t, seed)
+			s.spread, s.ids = 300, 150
+			s.populate()
+			headings := map[*witness]pose.Vec{}
+			for range 250 {
+				for _, w := range s.witnesses {
+					if headings[w] == (pose.Vec{}) || s.chance(0.01) {
+						headings[w] = s.someVec(pick(s, 0.5, 2, 2))
+					}
+					if o := s.twin[w.member.viewpoint]; o != nil {
+						o.pose.Position, o.ticks[""] = o.pose.Position.Add(headings[w]), s.tick+1
+						s.batch = append(s.batch, updateOf(&relayv1.Update{Id: o.id, Position: wire.VectorProto(o.pose.Position)}))
+					}
+				}
+				s.send(false)
+				for _, w := range s.witnesses {
+					w.serve()
+				}
+				s.now += 90 * millisecond
+			}
+			s.checkNothingLeaks()
+		})
 	}
 }
 
@@ -61,14 +88,19 @@ func pick[T any](s *simulation, from ...T) T { return from[s.IntN(len(from))] }
 
 func (s *simulation) chance(p float64) bool { return s.Float64() < p }
 
-func (s *simulation) run() {
-	for range s.ids {
+func (s *simulation) populate() {
+	for range 2 * s.ids {
 		s.spawn()
 	}
 	for _, w := range s.witnesses {
 		s.direct(w.member, s.someObject().ident())
+		w.connect()
 	}
 	s.send(false)
+}
+
+func (s *simulation) run() {
+	s.populate()
 	for range 4 {
 		for range 60 {
 			s.step()
@@ -142,173 +174,6 @@ func (s *simulation) send(commit bool) {
 		w.expectEvents(s.events)
 	}
 	s.batch, s.events = nil, nil
-}
-
-// someObject returns an object, or sometimes nil.
-func (s *simulation) someObject() *twinObject { return s.twin[1+s.Uint64N(s.ids)] }
-
-func (s *simulation) someVec(scale float64) pose.Vec {
-	return pose.Vec{X: s.NormFloat64(), Y: s.NormFloat64(), Z: s.NormFloat64()}.Scale(scale / 2)
-}
-
-func (s *simulation) somePose() pose.Pose {
-	return pose.Pose{Position: s.someVec(s.spread * pick(s, 0.05, 1, 1)), Rotation: pick(s, pose.Identity, pose.FromEulerYXZ(s.someVec(4)))}
-}
-
-func (s *simulation) someOwner() string {
-	return pick(s, "", "", "", pick(s, s.witnesses...).member.id)
-}
-
-func (s *simulation) someTeam() string { return pick(s, "", "red", "red", "blue") }
-
-func (s *simulation) someValues(o *twinObject, n int) map[string]*relayv1.Value {
-	values := map[string]*relayv1.Value{}
-	for range n {
-		if name := pick(s, pick(s, o.definition.GetChannels()...).GetProperties()...); name != "position" && name != "rotation" {
-			s.serial++
-			o.values[name], o.ticks[name], values[name] = s.serial, s.tick+1, number(s.serial)
-		}
-	}
-	return values
-}
-
-func (s *simulation) spawn() {
-	id := 1 + s.Uint64N(s.ids)
-	if s.twin[id] != nil {
-		return
-	}
-	o := &twinObject{id: id, definition: pick(s, s.types...), owner: s.someOwner(), team: s.someTeam(), values: map[string]int64{}, ticks: map[string]uint64{}}
-	o.attach(pick(s, nil, s.someObject()), s.somePose(), s.tick+1)
-	if o.definition.GetName() == "planet" && o.parent == nil {
-		o.pose.Position = s.someVec(pick(s, 1e3, 3e9))
-	}
-	s.someValues(o, s.IntN(4))
-	s.twin[id] = o
-	s.batch = append(s.batch, o.spawn())
-}
-
-func (o *twinObject) spawn() operation {
-	values := map[string]*relayv1.Value{}
-	for name, n := range o.values {
-		values[name] = number(n)
-	}
-	return spawnOf(&relayv1.Object{
-		Id: o.id, Type: o.definition.GetName(), Parent: o.parent.ident(), Owner: o.owner, Team: o.team, Properties: values,
-		Position: wire.VectorProto(o.pose.Position), Rotation: wire.QuaternionProto(o.pose.Rotation),
-	})
-}
-
-func (s *simulation) direct(m *twinMember, viewpoint uint64) {
-	m.viewpoint = viewpoint
-	s.batch = append(s.batch, memberOf(&relayv1.Member{
-		Id: m.id, Viewpoint: new(m.viewpoint), Team: new(m.team), BytesPerSecond: new(m.budget), LastInput: new(m.lastInput),
-	}))
-}
-
-func (s *simulation) operate() {
-	m := pick(s, s.witnesses...).member
-	o := pick(s, s.someObject(), s.someObject(), s.twin[m.viewpoint])
-	switch {
-	case o == nil:
-		s.spawn()
-	case s.chance(s.upheaval):
-		s.upheave(o, m)
-	case s.chance(0.02):
-		s.serial++
-		e := pick(s, twinEvent{object: o}, twinEvent{object: o, member: m.id}, twinEvent{member: m.id})
-		e.name = fmt.Sprint(s.serial)
-		s.events, s.batch = append(s.events, e), append(s.batch, announce(e.name, e.object.ident(), e.member, nil))
-	default:
-		update := &relayv1.Update{Id: o.id, Properties: s.someValues(o, pick(s, 0, 0, 1, 2))}
-		if s.chance(0.8) {
-			o.pose.Position, o.ticks[""] = o.pose.Position.Add(s.someVec(pick(s, 1e-4, 0.3, 5, 5, 30))), s.tick+1
-			update.Position = wire.VectorProto(o.pose.Position)
-		}
-		if s.chance(0.2) {
-			o.pose.Rotation, o.ticks[""] = o.pose.Rotation.Mul(pose.FromEulerYXZ(s.someVec(pick(s, 0.05, 2)))).Normalize(), s.tick+1
-			update.Rotation = wire.QuaternionProto(o.pose.Rotation)
-		}
-		s.batch = append(s.batch, updateOf(update))
-	}
-}
-
-func (s *simulation) upheave(o *twinObject, m *twinMember) {
-	switch parent := s.someObject(); s.IntN(8) {
-	case 0:
-		descendants := s.chance(0.2)
-		s.twin.remove(o, descendants, s.tick+1)
-		s.batch = append(s.batch, remove(o.id, descendants))
-	case 1:
-		o.owner, o.team = s.someOwner(), s.someTeam()
-		s.batch = append(s.batch, updateOf(&relayv1.Update{Id: o.id, Owner: new(o.owner), Team: new(o.team)}))
-	case 2:
-		m.team, m.budget = s.someTeam(), pick[uint32](s, 0, 0, 0, 500)
-		s.direct(m, pick(s, m.viewpoint, o.id, o.id, parent.ident()))
-	case 3:
-		m.lastInput++
-		s.direct(m, m.viewpoint)
-	case 4, 5:
-		if !parent.under(o) {
-			o.attach(parent, o.relativeTo(parent), s.tick+1)
-			s.batch = append(s.batch, reparent(o.id, parent.ident()))
-		}
-	default:
-		if !parent.under(o) {
-			o.attach(parent, s.somePose(), s.tick+1)
-			s.batch = append(s.batch, reparentOf(&relayv1.Reparent{
-				Id: o.id, Parent: parent.ident(), Position: wire.VectorProto(o.pose.Position), Rotation: wire.QuaternionProto(o.pose.Rotation),
-			}))
-		}
-	}
-}
-
-// redefine changes a type, as a new chain may. Its objects become new ones.
-func (s *simulation) redefine() {
-	i := s.IntN(len(s.types))
-	old := s.types[i]
-	s.types[i] = proto.CloneOf(old)
-	s.types[i].Priority++
-	s.types[i].Precision = pick(s, 0.001, 0.1)
-	if c := pick(s, s.types[i].GetChannels()...); c.Distance != nil {
-		c.Distance = new(c.GetDistance() * pick(s, 0.5, 2))
-	}
-	s.world.SetTypes(s.types)
-	for _, o := range s.twin.sorted() {
-		if o.definition == old {
-			successor := *o
-			successor.definition, successor.ticks, s.twin[o.id] = s.types[i], map[string]uint64{}, &successor
-			for _, child := range s.twin {
-				if child.parent == o {
-					child.attach(&successor, child.pose, 0)
-				}
-			}
-		}
-	}
-}
-
-// replace has a new authority send, over several batches, a world that has moved on.
-func (s *simulation) replace() {
-	s.world.Replace()
-	for _, o := range s.twin.sorted() {
-		clear(o.ticks) // what differs takes the commit's tick
-		switch parent := s.someObject(); {
-		case s.chance(0.1):
-			s.twin.remove(o, false, 0)
-		case s.chance(0.2) && !parent.under(o):
-			o.attach(parent, s.somePose(), 0)
-		}
-	}
-	for sent := map[*twinObject]bool{nil: true}; len(sent) <= len(s.twin); s.send(false) {
-		for _, o := range s.twin.sorted() {
-			if !sent[o] && sent[o.parent] {
-				sent[o], s.batch = true, append(s.batch, o.spawn())
-			}
-		}
-	}
-	for _, w := range s.witnesses {
-		s.direct(w.member, w.member.viewpoint)
-	}
-	s.send(true)
 }
 
 func (s *simulation) checkNothingLeaks() {

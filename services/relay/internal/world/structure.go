@@ -18,7 +18,7 @@ func (v *Viewer) inLine(p *pair) bool {
 	if !p.wanted() {
 		return !p.known
 	}
-	return p.has == p.want && p.hasPose == p.needsPose && !(p.reparented && p.hasPose) && p.owned == v.owns(p)
+	return p.has == p.want && p.hasPose == p.needsPose && !p.lacks() && p.owned == v.owns(p)
 }
 
 func (v *Viewer) owns(p *pair) bool { return p.object.owner == v.member.id }
