@@ -11,16 +11,20 @@ import (
 // narrator turns updates into lines, leaving out changes that don't show in them.
 type narrator struct {
 	allGames bool
-	// told holds the last line about each session.
-	told     map[string]string
-	revision int64
+	// told and toldOfMember hold the last line about each session, and about each member under this decision.
+	told, toldOfMember map[string]string
+	revision           int64
 }
 
 func (n *narrator) sessionLines(u *sessionv1.WatchSessionResponse) []string {
 	var lines []string
+	if u.GetSnapshot() {
+		clear(n.toldOfMember)
+	}
 	if s := u.GetSession(); s != nil {
 		if d := s.GetDecision(); d.GetRevision() != n.revision {
 			n.revision = d.GetRevision()
+			clear(n.toldOfMember)
 			line := fmt.Sprintf("decision %d: %s", d.GetRevision(), d.GetChain().GetTag())
 			if d.GetDecidedBy() != "" {
 				line += ", by " + d.GetDecidedBy()
@@ -31,9 +35,12 @@ func (n *narrator) sessionLines(u *sessionv1.WatchSessionResponse) []string {
 	}
 	for _, m := range u.GetMembers() {
 		state, note := memberState(m, n.revision)
-		lines = append(lines, withNote("member "+m.GetId()+": "+state, note))
+		if line := withNote("member "+m.GetId()+": "+state, note); n.toldOfMember[m.GetId()] != line {
+			n.toldOfMember[m.GetId()], lines = line, append(lines, line)
+		}
 	}
 	for _, d := range u.GetDepartures() {
+		delete(n.toldOfMember, d.GetMember())
 		lines = append(lines, withNote("member "+d.GetMember()+": "+cli.Words(d.GetCause()), d.GetReason()))
 	}
 	for _, m := range u.GetMismatches() {
