@@ -18,7 +18,8 @@ type JoinConfig struct {
 	Invitation string
 	// Ticket comes from an admission, or from [Client.Ticket] before a restart.
 	Ticket string
-	// Mirror, if given, receives the world from the relay.
+	// Mirror, if given, receives the world from the relay. Leave it out if the server has no [World]:
+	// it would wait for a relay for ever.
 	Mirror *Mirror
 }
 

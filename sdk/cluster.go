@@ -38,8 +38,8 @@ type Config struct {
 	TLS *tls.Config
 	// PublicRelays has a dedicated server reach relays as players do, from outside their cluster.
 	PublicRelays bool
-	// Patience is how long a call is retried, unless its context ends first. The default is a minute.
-	Patience time.Duration
+	// RetryTimeout is how long a call is retried, unless its context ends first. The default is a minute.
+	RetryTimeout time.Duration
 	// Logger defaults to [slog.Default].
 	Logger *slog.Logger
 	// DialOptions are added to the SDK's own, on every connection.
@@ -68,7 +68,9 @@ func Connect(config Config) (*Cluster, error) {
 	}
 	config.Address = cmp.Or(config.Address, "127.0.0.1:7400")
 	c := &Cluster{config: config, game: game, log: cmp.Or(config.Logger, slog.Default())}
-	c.caller.patience = cmp.Or(config.Patience, time.Minute)
+	c.caller.retryTimeout = cmp.Or(config.RetryTimeout, time.Minute)
+	// With a wrong address, a game would otherwise hang for a minute without a word.
+	c.caller.stalled = func(trouble error) { c.log.Warn("the cluster cannot be reached; retrying", "error", trouble) }
 	if c.caller.token, err = c.tokenSource(); err != nil {
 		return nil, err
 	}

@@ -29,7 +29,7 @@ type Switch struct {
 // SetExperience makes a decision, in place of any that is still loading, and says which members
 // cannot follow it. It returns before the experience has loaded: see [Runner.Wait].
 func (a *Authority) SetExperience(ctx context.Context, to Switch) (*sessionv1.SetExperienceResponse, error) {
-	ctx, cancel := context.WithTimeout(ctx, a.caller.patience)
+	ctx, cancel := context.WithTimeout(ctx, a.caller.retryTimeout)
 	defer cancel()
 	// The service must know that the running experience is Ready, or it couldn't roll back to it.
 	if err := a.flushReport(ctx); err != nil {

@@ -24,6 +24,7 @@
 //   - Stage handlers, resource loaders, progress and Ready callbacks run one at a time on the runner's
 //     goroutine. In a switch the new stages begin in plan order, the outgoing ones end in reverse, and then
 //     Ready fires from high to low. They may call anything but [Runner.Wait] and [Runner.Close].
+//     The one exception: [Runner.OnReady] itself makes the first call of a callback that comes late.
 //   - The On callbacks of an Authority or a Client run one at a time, in the order that things happened,
 //     on a goroutine of their own. They may call anything. One may still be running when Close returns.
 //   - A Mirror's callbacks run inside Poll, on the game's own goroutine.

@@ -137,3 +137,16 @@ func TestPublishRefusesAnotherGamesDocuments(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestTheAuthorityHearsOfAMembersProgress(t *testing.T) {
+	r := newRig(t)
+	s := r.host(install(t), sdk.SessionConfig{})
+	changes := make(chan *sessionv1.Member, 16)
+	s.OnMemberChange(func(m *sessionv1.Member) { changes <- m })
+	r.join("ada", install(t), nil)
+	for m := receive(t, changes); m.GetPhase() != ready; m = receive(t, changes) {
+		if m.GetId() != "ada" {
+			t.Fatalf("heard of %v", m)
+		}
+	}
+}

@@ -56,9 +56,9 @@ func (a *Authority) OnJoin(callback func(*sessionv1.Member)) {
 	a.listen(&a.onJoin, callback)
 }
 
-// OnMember is like OnJoin, and also calls back when a member reports Loading, Ready or Failed,
+// OnMemberChange is like OnJoin, and also calls back when a member reports Loading, Ready or Failed,
 // or its verdict changes.
-func (a *Authority) OnMember(callback func(*sessionv1.Member)) {
+func (a *Authority) OnMemberChange(callback func(*sessionv1.Member)) {
 	a.listen(&a.onMember, callback)
 }
 

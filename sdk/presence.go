@@ -54,7 +54,7 @@ func (p *presence) open(cluster *Cluster, runner *Runner, role role) error {
 	p.cluster, p.runner, p.role, p.log = cluster, runner, role, cluster.log
 	p.done, p.reporting = make(chan struct{}), make(chan struct{}, 1)
 	p.life, p.stop = context.WithCancelCause(cluster.caller.life)
-	p.caller = caller{life: p.life, patience: cluster.caller.patience, token: p.token, refused: p.refused}
+	p.caller = caller{life: p.life, retryTimeout: cluster.caller.retryTimeout, token: p.token, refused: p.refused}
 	if err := runner.attach(p.decide); err != nil {
 		p.stop(err)
 		return err

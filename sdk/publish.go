@@ -30,7 +30,7 @@ func (a *Authority) carryWorld(ctx context.Context, adopt bool) error {
 			})
 		})
 	})
-	ctx, cancel := context.WithTimeout(ctx, a.caller.patience)
+	ctx, cancel := context.WithTimeout(ctx, a.caller.retryTimeout)
 	defer cancel()
 	if err := a.await(ctx, func() bool { return !adopting }); err != nil {
 		return fmt.Errorf("waiting for the relay's copy of the world: %w", err)

@@ -52,10 +52,23 @@ func TestAWriteWhoseReplyIsLostAppliesOnce(t *testing.T) {
 func TestACallGivesUpAndSaysWhy(t *testing.T) {
 	r := newRig(t)
 	r.sessions.Stop()
-	_, err := r.connect(func(c *sdk.Config) { c.Patience = time.Second }).Sessions(t.Context(), sdk.SessionFilter{})
+	_, err := r.connect(func(c *sdk.Config) { c.RetryTimeout = time.Second }).Sessions(t.Context(), sdk.SessionFilter{})
 	if !errors.Is(err, context.DeadlineExceeded) || !strings.Contains(err.Error(), "cannot be reached") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestACallThatStallsSaysSo(t *testing.T) {
+	r := newRig(t)
+	r.sessions.Stop()
+	listed := make(chan error, 1)
+	go func() {
+		_, err := r.cluster.Sessions(patient(t), sdk.SessionFilter{})
+		listed <- err
+	}()
+	testenv.Eventually(t, "the warning", func() bool { return r.log.has("the cluster cannot be reached") })
+	r.startSessions(r.sessions.Addr())
+	check(t, receive(t, listed))
 }
 
 func TestAMatchOutlivesTheControlPlane(t *testing.T) {

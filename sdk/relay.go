@@ -52,12 +52,14 @@ func (p *presence) keepRelay(internal bool, run func(context.Context, relayStrea
 		if time.Since(began) > longestPause {
 			pause, lastSaid = backoff{}, ""
 		}
+		if p.afterRelayError(err); p.Err() != nil {
+			return
+		}
 		// A relay hears of an assignment a moment after we do, which is nothing to warn of.
 		if (wasUp || pause.last == longestPause) && err.Error() != lastSaid && !isOrderly(err) {
 			p.log.Warn("the relay's stream has failed; retrying", "relay", assignment.GetName(), "error", err)
 			lastSaid = err.Error()
 		}
-		p.afterRelayError(err)
 		ctx, cancel := context.WithTimeout(p.life, pause.next())
 		if p.awaitMove(ctx, assignment) == nil {
 			pause = backoff{}

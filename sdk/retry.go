@@ -27,9 +27,11 @@ const (
 // caller is an identity under which calls are made.
 type caller struct {
 	// life ends the caller's calls, with its cause as their error.
-	life     context.Context
-	patience time.Duration
-	token    func() string
+	life         context.Context
+	retryTimeout time.Duration
+	token        func() string
+	// stalled, if set, hears once that a call has been retried for some seconds.
+	stalled func(trouble error)
 	// refused, if set, hears each refusal, and reports whether it has removed the cause.
 	refused func(ctx context.Context, err error) bool
 }
@@ -37,10 +39,10 @@ type caller struct {
 // method is a unary method of a generated client.
 type method[Request, Response any] func(context.Context, Request, ...grpc.CallOption) (Response, error)
 
-// call repeats a request through passing trouble, until ctx or the caller's patience runs out.
+// call repeats a request through passing trouble, until ctx or the caller's retry timeout runs out.
 // The same request goes each time, so its request id makes a write apply once.
 func call[Request, Response any](ctx context.Context, as caller, m method[Request, Response], request Request) (Response, error) {
-	ctx, cancel := context.WithTimeout(ctx, as.patience)
+	ctx, cancel := context.WithTimeout(ctx, as.retryTimeout)
 	defer cancel()
 	defer context.AfterFunc(as.life, cancel)()
 
@@ -48,6 +50,8 @@ func call[Request, Response any](ctx context.Context, as caller, m method[Reques
 		pause   backoff
 		trouble error
 		mends   int
+		stalled = as.stalled
+		began   = time.Now()
 	)
 	for {
 		response, err := attempt(ctx, as, attemptTimeout, m, request)
@@ -61,6 +65,10 @@ func call[Request, Response any](ctx context.Context, as caller, m method[Reques
 			continue
 		case ctx.Err() == nil:
 			trouble, mends = err, 0
+			if stalled != nil && time.Since(began) > longestPause {
+				stalled(trouble)
+				stalled = nil
+			}
 		}
 		if pause.wait(ctx) {
 			continue

@@ -63,7 +63,7 @@ func (r *rig) startSessions(address string) {
 }
 
 func (r *rig) connect(tweaks ...func(*sdk.Config)) *sdk.Cluster {
-	config := sdk.Config{Address: r.sessions.Addr(), CatalogAddress: r.content.Addr(), Logger: r.log.logger(), Patience: testenv.Patience}
+	config := sdk.Config{Address: r.sessions.Addr(), CatalogAddress: r.content.Addr(), Logger: r.log.logger(), RetryTimeout: testenv.Patience}
 	for _, tweak := range tweaks {
 		tweak(&config)
 	}

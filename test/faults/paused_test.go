@@ -26,7 +26,7 @@ const gameServerVariable = "FAULTS_GAME_SERVER"
 // runGameServer writes to the relay and to the session service for as long as it is let.
 func runGameServer(address string) {
 	ctx, world := context.Background(), rig.NewWorld()
-	cluster := rig.Must(sdk.Connect(sdk.Config{Address: address, Patience: testenv.Patience}))
+	cluster := rig.Must(sdk.Connect(sdk.Config{Address: address, RetryTimeout: testenv.Patience}))
 	server := rig.Must(cluster.Create(ctx, rig.NewRunner(), sdk.SessionConfig{Name: "match", World: world, Lease: 2 * time.Second}))
 	server.OnJoin(func(m *sessionv1.Member) { rig.Show(world, m.GetId()) })
 	fmt.Println("serving")

@@ -37,7 +37,7 @@ func Runner(t testing.TB) *sdk.Runner {
 func (c *Cluster) SDK() *sdk.Cluster {
 	sessions, catalogs := headless(c.Sessions), headless(c.Catalogs)
 	cluster := Must(sdk.Connect(sdk.Config{
-		Address: sessions.target(), CatalogAddress: catalogs.target(), Patience: testenv.Patience, Logger: Quiet,
+		Address: sessions.target(), CatalogAddress: catalogs.target(), RetryTimeout: testenv.Patience, Logger: Quiet,
 		DialOptions: []grpc.DialOption{grpc.WithResolvers(sessions, catalogs)},
 	}))
 	c.t.Cleanup(cluster.Close)
