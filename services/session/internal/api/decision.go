@@ -61,7 +61,8 @@ func (s *Server) SetExperience(ctx context.Context, req *sessionv1.SetExperience
 	}
 	if decided {
 		s.Metrics.Decisions.Inc()
-		s.Log.Debug("experience switched", "session", caller.Key.String(), "revision", reply.Revision)
+		s.Log.Info("experience switched", "session", caller.Key.String(), "revision", reply.Revision,
+			"experience", session.Head.Decision.Chain.GetTag(), "by", names.Printable(sw.DecidedBy))
 		s.Resolver.LogNewMismatches(session)
 	}
 	return reply, nil
