@@ -33,7 +33,7 @@ func apiCommand() *cobra.Command {
 			if err != nil {
 				return cli.Usagef("%v", err)
 			}
-			file, err := yaml.Marshal(auth.AccessFile{Keys: []auth.Key{entry}})
+			item, err := yaml.Marshal([]auth.Key{entry})
 			if err != nil {
 				return err
 			}
@@ -43,8 +43,8 @@ func apiCommand() *cobra.Command {
 			return cli.Print(cmd, result, func(out *cli.Printer) {
 				out.Linef("The key, to send as a bearer token:")
 				printLines(out, "  ", secret)
-				out.Linef("Its entry for the access file:")
-				printLines(out, "  ", string(file))
+				out.Linef("Its entry, to go under \"keys:\" in the access file:")
+				printLines(out, "  ", string(item))
 			})
 		},
 	}
