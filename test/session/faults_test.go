@@ -11,10 +11,12 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 	"github.com/stagecrew/stagecrew/internal/chassis"
 	"github.com/stagecrew/stagecrew/internal/etcdembed"
+	storev1 "github.com/stagecrew/stagecrew/internal/gen/stagecrew/sessionstore/v1"
 	"github.com/stagecrew/stagecrew/internal/testenv"
 	"github.com/stagecrew/stagecrew/services/session"
 )
@@ -157,10 +159,13 @@ func TestAFullQuotaRefusesWritesClearlyAndReadsGoOn(t *testing.T) {
 	c := newClusterOn(t, server.Endpoint(), session.Config{})
 	m := c.create("match")
 	ada := m.join("ada", c.install())
+	c.connectRelay(c.a, "relay", "1")
 	testenv.Eventually(t, "a full quota", func() bool {
 		_, err := c.etcd.Put(c.ctx, "ballast", strings.Repeat("x", 256<<10))
 		return err != nil
 	})
+	filled, commits := time.Now(), c.a.faults.commits.Load()
+	testenv.Eventually(t, "the relay's record to be refused", func() bool { return c.a.faults.commits.Load() >= commits+2 })
 	refused(c.a.SetExperience(c.ctx, m.switchRequest(convoy)))(t, "STORAGE_FULL")
 	must(m.heartbeat(c.b))(t)
 	must(m.watch(ada, c.b, 0).Recv())(t)
@@ -171,6 +176,12 @@ func TestAFullQuotaRefusesWritesClearlyAndReadsGoOn(t *testing.T) {
 	must(c.etcd.Defragment(c.ctx, c.endpoint))(t)
 	must(c.etcd.AlarmDisarm(c.ctx, &clientv3.AlarmMember{}))(t)
 	equal(t, "the revision after recovery", m.switchTo(convoy).Revision, 2)
+	// Otherwise it could take the sessions of relays that have yet to be heard of.
+	testenv.Eventually(t, "the relay to count as newly connected", func() bool {
+		var record storev1.Relay
+		stored := must(c.etcd.Get(c.ctx, "session/relay/relay"))(t).Kvs
+		return len(stored) == 1 && proto.Unmarshal(stored[0].Value, &record) == nil && record.ConnectTime.AsTime().After(filled)
+	})
 }
 
 func TestADamagedSessionHarmsNoOther(t *testing.T) {

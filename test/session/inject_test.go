@@ -16,6 +16,8 @@ type faults struct {
 	down atomic.Bool
 	// loseReplies is how many of the next transactions take effect and then seem to time out.
 	loseReplies atomic.Int32
+	// commits counts the transactions that etcd has answered or refused.
+	commits atomic.Int32
 	// lag holds back the watch while it is locked.
 	lag sync.Mutex
 	// sever ends the watch in place of its next reply, and the replica's next watch waits for lag.
@@ -51,6 +53,7 @@ func (t faultyTxn) Commit() (*clientv3.TxnResponse, error) {
 		return nil, context.DeadlineExceeded
 	}
 	reply, err := t.Txn.Commit()
+	t.faults.commits.Add(1)
 	if n := t.faults.loseReplies.Load(); n > 0 && t.faults.loseReplies.CompareAndSwap(n, n-1) {
 		return nil, context.DeadlineExceeded
 	}

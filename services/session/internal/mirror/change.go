@@ -11,8 +11,12 @@ import (
 	"github.com/stagecrew/stagecrew/services/session/internal/state"
 )
 
-// historyWeight bounds the changes kept for watches that resume. The oldest go first.
-const historyWeight = 8192
+const (
+	// historyWeight bounds the changes kept for watches that resume. The oldest go first.
+	historyWeight = 8192
+	// bytesPerWeight makes large changes heavy. Each has a copy of the head, and so of the chain.
+	bytesPerWeight = 2 << 10
+)
 
 // Change is what one revision did to one session. It holds no more of the session than changed, and is read-only.
 type Change struct {
@@ -24,6 +28,8 @@ type Change struct {
 	Members    []Member
 	Mismatches []*sessionv1.Mismatch
 
+	// bytes is the size of the records that were written.
+	bytes  int
 	shared [2]struct {
 		once     sync.Once
 		messages [][]byte
@@ -43,8 +49,8 @@ func MemberOf(s *state.Session, id string) Member {
 	return Member{ID: id, Member: m, Verdict: s.Verdicts.Get(m.GetInstall())}
 }
 
-func newChange(before, after *state.Session) *Change {
-	c := &Change{Key: after.Key, Revision: after.Revision, After: after.Head}
+func newChange(before, after *state.Session, bytes int) *Change {
+	c := &Change{Key: after.Key, Revision: after.Revision, After: after.Head, bytes: bytes}
 	if before.Live() {
 		c.Before = before.Head
 	}
@@ -92,7 +98,9 @@ func (c *Change) Shared(forPlayers bool, marshal func() [][]byte) [][]byte {
 	return slot.messages
 }
 
-func (c *Change) weight() int { return 1 + len(c.Members)/8 + 8*len(c.Mismatches) }
+func (c *Change) weight() int {
+	return 1 + len(c.Members)/8 + 8*len(c.Mismatches) + c.bytes/bytesPerWeight
+}
 
 // history holds every change after the revision floor, oldest first.
 type history struct {

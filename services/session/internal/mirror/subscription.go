@@ -10,6 +10,8 @@ import (
 const (
 	sessionQueue = 256
 	allQueue     = 8192
+	// queueWeight bounds either queue when its changes are large.
+	queueWeight = 2 * historyWeight
 )
 
 // Subscription follows one session, or all. One goroutine may use it, and must close it.
@@ -22,6 +24,8 @@ type Subscription struct {
 
 	mu    sync.Mutex
 	queue []*Change
+	// weight is of what has been pushed since the last Take.
+	weight int
 	// lost says that changes were missed, so that a snapshot comes next.
 	lost bool
 }
@@ -79,7 +83,7 @@ func (s *Subscription) Ready() <-chan struct{} { return s.ready }
 func (s *Subscription) Take() Update {
 	s.mu.Lock()
 	queue, lost := s.queue, s.lost
-	s.queue = nil
+	s.queue, s.weight = nil, 0
 	s.mu.Unlock()
 	if !lost {
 		return Update{Changes: queue}
@@ -118,11 +122,14 @@ func (s *Subscription) push(changes []*Change, limit int) {
 	s.mu.Lock()
 	switch {
 	case s.lost || changes[0].Revision <= s.after:
-	case len(s.queue) >= limit:
+	case len(s.queue) >= limit || s.weight >= queueWeight:
 		s.queue, s.lost = nil, true
 		s.mirror.metrics.Overflows.Inc()
 	default:
 		s.queue = append(s.queue, changes...)
+		for _, c := range changes {
+			s.weight += c.weight()
+		}
 	}
 	s.mu.Unlock()
 	s.wake()

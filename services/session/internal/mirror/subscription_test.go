@@ -1,13 +1,16 @@
 package mirror
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/hashicorp/go-hclog"
 	"go.etcd.io/etcd/api/v3/mvccpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/stagecrew/stagecrew/internal/etcdembed/etcdtest"
+	storev1 "github.com/stagecrew/stagecrew/internal/gen/stagecrew/sessionstore/v1"
 	"github.com/stagecrew/stagecrew/internal/testenv"
 	"github.com/stagecrew/stagecrew/services/session/internal/layout"
 	"github.com/stagecrew/stagecrew/services/session/internal/metrics"
@@ -25,12 +28,14 @@ func load(t *testing.T, etcd *clientv3.Client) *Mirror {
 }
 
 // change feeds the mirror transactions that etcd has not made.
-func change(m *Mirror, times int) {
+func change(m *Mirror, times int) { changeTo(m, nil, times) }
+
+func changeTo(m *Mirror, head []byte, times int) {
 	for range times {
-		put := func(key string) *clientv3.Event {
-			return &clientv3.Event{Kv: &mvccpb.KeyValue{Key: []byte(key), ModRevision: m.revision + 1}}
+		put := func(key string, value []byte) *clientv3.Event {
+			return &clientv3.Event{Kv: &mvccpb.KeyValue{Key: []byte(key), Value: value, ModRevision: m.revision + 1}}
 		}
-		m.apply([]*clientv3.Event{put(layout.HeadKey(key)), put(layout.Clock)})
+		m.apply([]*clientv3.Event{put(layout.HeadKey(key), head), put(layout.Clock, nil)})
 	}
 }
 
@@ -60,6 +65,23 @@ func TestResumingReachesExactlyAsFarBackAsTheHistory(t *testing.T) {
 	}
 	if !m.Subscribe(key, m.revision-historyWeight-1).Take().IsSnapshot {
 		t.Error("a subscriber who missed a forgotten change got no snapshot")
+	}
+}
+
+func TestLargeChangesFillTheHistoryAndAQueueSooner(t *testing.T) {
+	m := load(t, etcdtest.Client(t))
+	head, err := proto.Marshal(&storev1.Head{Settings: &storev1.Settings{Endpoint: strings.Repeat("x", 1<<20)}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	slow := m.Subscribe(key, m.revision)
+	changeTo(m, head, 40)
+	if kept, update := len(m.history.changes), slow.Take(); kept > 16 || !update.IsSnapshot {
+		t.Errorf("of 40 changes of a mebibyte, the history keeps %d and a subscriber %d", kept, len(update.Changes))
+	}
+	changeTo(m, head, 2)
+	if got := len(slow.Take().Changes); got != 2 {
+		t.Errorf("after its snapshot the subscriber got %d changes", got)
 	}
 }
 

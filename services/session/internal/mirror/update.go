@@ -30,16 +30,20 @@ type update struct {
 	*contents
 	log    hclog.Logger
 	drafts map[state.Key]*state.Draft
+	// written is the size of each session's new records.
+	written map[state.Key]int
 }
 
 func (c *contents) update(log hclog.Logger) update {
-	return update{contents: c, log: log, drafts: map[state.Key]*state.Draft{}}
+	return update{contents: c, log: log, drafts: map[state.Key]*state.Draft{}, written: map[state.Key]int{}}
 }
 
 // set takes a key that was put, or else deleted.
 func (u update) set(kv *mvccpb.KeyValue, put bool) {
 	key := string(kv.Key)
-	switch at := layout.Parse(key); at.Kind {
+	at := layout.Parse(key)
+	u.written[at.Session] += len(kv.Value)
+	switch at.Kind {
 	case layout.Head:
 		d := u.draft(at.Session)
 		d.Head, d.Revision = decode[storev1.Head](u, kv, put), kv.ModRevision
@@ -101,7 +105,7 @@ func (u update) finish() []*Change {
 			delete(u.sessions, key)
 		}
 		if next.Head != d.Base.Head && (next.Live() || d.Base.Live()) {
-			changes = append(changes, newChange(d.Base, &next))
+			changes = append(changes, newChange(d.Base, &next, u.written[key]))
 		}
 	}
 	return changes

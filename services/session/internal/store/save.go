@@ -11,7 +11,8 @@ import (
 )
 
 // save stores a draft on top of its base, and of nothing else.
-func (s *Store) save(d *state.Draft) (*state.Session, error) {
+func (s *Store) save(d *state.Draft) (_ *state.Session, err error) {
+	defer s.contain(d.Key, &err)
 	d.Finish()
 	w := &write{}
 	w.require(layout.HeadKey(d.Key), d.Base.Revision)
