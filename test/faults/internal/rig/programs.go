@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -46,16 +47,20 @@ func Program(t testing.TB, kind Kind) string {
 	return build(t, string(kind), kind)
 }
 
-// Mutant builds a service with one piece of one source file replaced, and gives its path. The checkout stays as it is.
-func Mutant(t testing.TB, kind Kind, file, old, replacement string) string {
+// Mutant builds a service with pieces of one source file replaced, and gives its path. The edits are pairs of an
+// old piece and its replacement. The checkout stays as it is.
+func Mutant(t testing.TB, kind Kind, file string, edits ...string) string {
 	t.Helper()
 	path := filepath.Join(testenv.Root(t), filepath.FromSlash(file))
 	source := string(Must(os.ReadFile(path)))
-	if n := strings.Count(source, old); n != 1 {
-		t.Fatalf("%s has %q %d times, and this test needs it once", file, old, n)
+	for edit := range slices.Chunk(edits, 2) {
+		if n := strings.Count(source, edit[0]); n != 1 {
+			t.Fatalf("%s has %q %d times, and this test needs it once", file, edit[0], n)
+		}
+		source = strings.Replace(source, edit[0], edit[1], 1)
 	}
 	dir := t.TempDir()
-	changed := testenv.WriteFile(t, dir, filepath.Base(file), []byte(strings.Replace(source, old, replacement, 1)))
+	changed := testenv.WriteFile(t, dir, filepath.Base(file), []byte(source))
 	overlay := testenv.WriteFile(t, dir, "overlay.json", Must(json.Marshal(map[string]any{"Replace": map[string]string{path: changed}})))
 	return build(t, filepath.Join(t.Name(), string(kind)), kind, "-overlay", overlay)
 }
