@@ -78,18 +78,14 @@ func (w *World) applyStaged(commit bool) {
 	stage.batch.events = emptied(stage.batch.events)
 }
 
-// commit turns the world into the staged one by ordinary changes.
+// commit turns the world into the staged one.
 func (w *World) commit() {
 	stage := w.stage
 	w.stage, w.ready, w.stamp = nil, true, stage.stamp
-	// Parents go first. So a new parent's ancestors are final, and no loop can form on the way.
-	for _, staged := range stage.root.descendants(nil) {
-		w.merge(staged)
-	}
-	for _, o := range slices.Backward(w.root.descendants(nil)) {
-		if stage.objects[o.ID] == nil {
-			w.delete(o, wire.Delete)
-		}
+	if int(w.lastHandle) == len(w.freeHandles) {
+		w.takeObjects(stage)
+	} else {
+		w.mergeObjects(stage)
 	}
 	for id, m := range w.members {
 		if stage.members[id] == nil {
@@ -102,6 +98,28 @@ func (w *World) commit() {
 		m, s := w.member(id), staged.settings
 		s.lastInput = cmp.Or(s.lastInput, m.lastInput)
 		m.set(s)
+	}
+}
+
+// takeObjects is for a world with no objects, of which no client holds any. It spares copying them all.
+func (w *World) takeObjects(stage *World) {
+	w.objects, w.root, w.everywhere = stage.objects, stage.root, stage.everywhere
+	w.lastHandle, w.freeHandles, w.propertyBytes = stage.lastHandle, stage.freeHandles, stage.propertyBytes
+	for _, v := range w.viewers {
+		v.rescan, v.unsettled = true, true
+	}
+}
+
+// mergeObjects makes ordinary changes, so that viewers get only what differs.
+func (w *World) mergeObjects(stage *World) {
+	// Parents go first. So a new parent's ancestors are final, and no loop can form on the way.
+	for _, staged := range stage.root.descendants(nil) {
+		w.merge(staged)
+	}
+	for _, o := range slices.Backward(w.root.descendants(nil)) {
+		if stage.objects[o.ID] == nil {
+			w.delete(o, wire.Delete)
+		}
 	}
 }
 

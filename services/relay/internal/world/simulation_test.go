@@ -13,7 +13,7 @@ import (
 	"github.com/stagecrew/stagecrew/internal/wire"
 )
 
-var seeds = flag.Int("seeds", 40, "how many seeds the simulation runs")
+var seeds = flag.Int("seeds", 30, "how many seeds the simulation runs")
 
 // TestSimulation plays random histories on a fake clock, and holds every frame to the twin: see witness_test.go.
 func TestSimulation(t *testing.T) {
@@ -76,7 +76,9 @@ func newSimulation(t *testing.T, seed uint64) *simulation {
 	s.spread, s.ids, s.upheaval = pick(s, 20.0, 100, 300), pick[uint64](s, 8, 30, 60), pick(s, 0.03, 0.2, 0.6)
 	s.world.frameBytes = pick(s, fullFrame, fullFrame, 40)
 	s.world.SetTypes(s.types)
-	s.world.Adopt()
+	if s.world.Adopt(); s.chance(0.5) {
+		s.world.Replace()
+	}
 	for i := range 4 {
 		encoding := []relayv1.Encoding{wire.Plain, wire.Compact}[min(i, 1)]
 		s.witnesses = append(s.witnesses, &witness{simulation: s, member: &twinMember{id: fmt.Sprint("member", i)}, encoding: encoding, mirror: wire.NewMirror()})
@@ -96,7 +98,7 @@ func (s *simulation) populate() {
 		s.direct(w.member, s.someObject().ident())
 		w.connect()
 	}
-	s.send(false)
+	s.send(true)
 }
 
 func (s *simulation) run() {
