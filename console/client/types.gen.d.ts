@@ -871,6 +871,7 @@ export namespace sessionv1 {
     /** What the server has. Declaring a build turns the build check on. */
     install?: contentv1.Install;
     start?: contentv1.StartOptions;
+    /** The packs that the first decision leaves out. Every later switch gives its own list. */
     disabledPacks: string[];
     labels: Record<string, string>;
     endpoint: string;
@@ -1293,6 +1294,8 @@ export namespace sessionv1 {
     readyCount: number;
     /** Rises with every change to the session, across all sessions. Watches resume from it. */
     storeRevision: string;
+    /** The engine replicates by itself, so `relay` will never be set. */
+    withoutRelay: boolean;
   }
   /** The game server that holds a session. */
   interface Authority {

@@ -58,7 +58,8 @@ func TestWithdrawalStopsOnlyNewSessions(t *testing.T) {
 	m := c.create("running")
 	must(c.catalog.WithdrawPack(c.ctx, &catalogv1.WithdrawPackRequest{Name: "nightfall", Version: "1.0.0"}))(t)
 	refused(c.a.CreateSession(c.ctx, c.createRequest("new")))(t, "PACK_WITHDRAWN")
-	c.create("without", func(req *createRequest) { req.DisabledPacks = []string{"nightfall"} })
+	without := c.create("without", func(req *createRequest) { req.DisabledPacks = []string{"nightfall"} })
+	refused(c.b.SetExperience(c.ctx, without.switchRequest(salvage)))(t, "PACK_WITHDRAWN")
 	must(c.catalog.WithdrawBuild(c.ctx, &catalogv1.WithdrawBuildRequest{Digest: component.Digest(c.current)}))(t)
 	for _, build := range []*contentv1.BuildRef{hashOf(c.current), {Manifest: c.current}} {
 		req := &createRequest{Session: "new", Install: c.install()}

@@ -68,7 +68,8 @@ func hasFlares(a *assignmentv1.Assignment) bool {
 
 func TestARelayLearnsTypesSeatsAndEpochs(t *testing.T) {
 	c := newCluster(t, session.Config{})
-	c.create("own-replication", func(req *createRequest) { req.WithoutRelay = true })
+	own := c.create("own-replication", func(req *createRequest) { req.WithoutRelay = true })
+	equal(t, "without a relay", own.get().WithoutRelay, true)
 	m := c.create("match")
 	equal(t, "the relay while there is none", m.get().Relay, nil)
 	r := c.connectRelay(c.b, "relay", "1")

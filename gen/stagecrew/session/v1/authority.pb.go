@@ -29,8 +29,9 @@ type CreateSessionRequest struct {
 	Game    string                 `protobuf:"bytes,1,opt,name=game,proto3" json:"game,omitempty"`
 	Session string                 `protobuf:"bytes,2,opt,name=session,proto3" json:"session,omitempty"`
 	// What the server has. Declaring a build turns the build check on.
-	Install       *v1.Install       `protobuf:"bytes,3,opt,name=install,proto3" json:"install,omitempty"`
-	Start         *v1.StartOptions  `protobuf:"bytes,4,opt,name=start,proto3" json:"start,omitempty"`
+	Install *v1.Install      `protobuf:"bytes,3,opt,name=install,proto3" json:"install,omitempty"`
+	Start   *v1.StartOptions `protobuf:"bytes,4,opt,name=start,proto3" json:"start,omitempty"`
+	// The packs that the first decision leaves out. Every later switch gives its own list.
 	DisabledPacks []string          `protobuf:"bytes,5,rep,name=disabled_packs,json=disabledPacks,proto3" json:"disabled_packs,omitempty"`
 	Labels        map[string]string `protobuf:"bytes,6,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	Endpoint      string            `protobuf:"bytes,7,opt,name=endpoint,proto3" json:"endpoint,omitempty"`

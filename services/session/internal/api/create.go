@@ -45,7 +45,7 @@ func (s *Server) CreateSession(ctx context.Context, req *sessionv1.CreateSession
 		if _, repeat := seen.Applied(claim.Receipt); repeat || seen.Live() {
 			return repeatOf(claim, (*state.Session).Vacant), nil
 		}
-		install, first, err := s.start(ctx, caller.Key.Game, req, disabled)
+		install, first, err := s.start(ctx, caller.Key.Game, req, disabled, settings)
 		if err != nil {
 			return nil, err
 		}
@@ -85,12 +85,15 @@ func (s *Server) settings(req *sessionv1.CreateSessionRequest) (*storev1.Setting
 	}, cmp.Or(seatsErr, leaseErr, loadingErr, checkLabels(req.Labels), checkText("the endpoint", req.Endpoint))
 }
 
-// start gives a new session's install, and its first decision if anything names one.
-func (s *Server) start(ctx context.Context, game string, req *sessionv1.CreateSessionRequest, disabled []string) (resolve.Install, *sessionv1.Decision, error) {
+// start gives a new session's install, and its first decision if anything names one. It notes withdrawn packs in the settings.
+func (s *Server) start(ctx context.Context, game string, req *sessionv1.CreateSessionRequest, disabled []string,
+	settings *storev1.Settings,
+) (resolve.Install, *sessionv1.Decision, error) {
 	pinned, err := s.Resolver.Pin(ctx, game, req.Install)
 	if err = cmp.Or(err, pinned.CheckWithdrawn(disabled)); err != nil {
 		return resolve.Install{}, nil, err
 	}
+	settings.WithdrawnPacks = pinned.WithdrawnPacks()
 	chosen, err := s.Resolver.Choose(ctx, &resolverv1.ChooseExperienceRequest{
 		Game: game, Install: pinned.Install, DisabledPacks: disabled, Start: req.Start,
 	})

@@ -15,6 +15,7 @@ import (
 	"github.com/stagecrew/stagecrew/internal/apierror"
 	"github.com/stagecrew/stagecrew/internal/names"
 	"github.com/stagecrew/stagecrew/services/session/internal/access"
+	"github.com/stagecrew/stagecrew/services/session/internal/resolve"
 	"github.com/stagecrew/stagecrew/services/session/internal/state"
 	"github.com/stagecrew/stagecrew/services/session/internal/store"
 	"github.com/stagecrew/stagecrew/services/session/internal/view"
@@ -108,7 +109,7 @@ func (s *Server) prepareSwitch(ctx context.Context, seen *state.Session, sw stat
 	}
 	asked := sw.Decision
 	resolved, err := s.Resolver.Chain(ctx, seen.Game, seen.Head.Authority.Install, experience, asked.DisabledPacks, contentv1.NetMode_NET_MODE_UNSPECIFIED)
-	if err != nil {
+	if err = cmp.Or(err, resolve.CheckChain(resolved.GetChain(), seen.Head.Settings.WithdrawnPacks)); err != nil {
 		return sw, err
 	}
 	sw.Decision = &sessionv1.Decision{Chain: resolved.Chain, DisabledPacks: asked.DisabledPacks, Reason: asked.Reason}

@@ -142,3 +142,23 @@ func (p Pinned) CheckWithdrawn(disabled []string) error {
 	}
 	return nil
 }
+
+// WithdrawnPacks names the install's packs that have been withdrawn.
+func (p Pinned) WithdrawnPacks() (packs []string) {
+	for _, info := range p.packs {
+		if info.Withdrawn {
+			packs = append(packs, info.Name)
+		}
+	}
+	return packs
+}
+
+// CheckChain refuses a chain with any of the packs that were withdrawn before its session began.
+func CheckChain(chain *contentv1.Chain, withdrawn []string) error {
+	for _, link := range chain.GetLinks() {
+		if name := link.Pack.GetName(); slices.Contains(withdrawn, name) {
+			return errPackWithdrawn.New("the pack %s was withdrawn before this session began: keep it disabled", name)
+		}
+	}
+	return nil
+}

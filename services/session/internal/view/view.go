@@ -46,6 +46,7 @@ func Head(key state.Key, head *storev1.Head, revision int64, to Audience) *sessi
 		MemberCount:   head.GetMemberCount(),
 		ReadyCount:    head.GetReadyCount(),
 		StoreRevision: revision,
+		WithoutRelay:  settings.GetWithoutRelay(),
 	}
 	relay := head.GetPlacement().GetRelay()
 	if relay != nil {

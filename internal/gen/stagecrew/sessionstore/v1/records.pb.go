@@ -189,6 +189,8 @@ type Settings struct {
 	Lease          *durationpb.Duration `protobuf:"bytes,7,opt,name=lease,proto3" json:"lease,omitempty"`
 	LoadingTimeout *durationpb.Duration `protobuf:"bytes,8,opt,name=loading_timeout,json=loadingTimeout,proto3" json:"loading_timeout,omitempty"`
 	WithoutRelay   bool                 `protobuf:"varint,9,opt,name=without_relay,json=withoutRelay,proto3" json:"without_relay,omitempty"`
+	// The server's packs that were already withdrawn when the session was created. No decision may use them.
+	WithdrawnPacks []string `protobuf:"bytes,10,rep,name=withdrawn_packs,json=withdrawnPacks,proto3" json:"withdrawn_packs,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
@@ -284,6 +286,13 @@ func (x *Settings) GetWithoutRelay() bool {
 		return x.WithoutRelay
 	}
 	return false
+}
+
+func (x *Settings) GetWithdrawnPacks() []string {
+	if x != nil {
+		return x.WithdrawnPacks
+	}
+	return nil
 }
 
 // The game server that holds a session, or last held it.
@@ -835,7 +844,7 @@ const file_stagecrew_sessionstore_v1_records_proto_rawDesc = "" +
 	"\n" +
 	"departures\x18\f \x03(\v2\x1f.stagecrew.session.v1.DepartureR\n" +
 	"departures\x129\n" +
-	"\x06ending\x18\r \x01(\v2!.stagecrew.sessionstore.v1.EndingR\x06ending\"\xea\x03\n" +
+	"\x06ending\x18\r \x01(\v2!.stagecrew.sessionstore.v1.EndingR\x06ending\"\x93\x04\n" +
 	"\bSettings\x12\x10\n" +
 	"\x03uid\x18\x01 \x01(\tR\x03uid\x12;\n" +
 	"\vcreate_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
@@ -847,7 +856,9 @@ const file_stagecrew_sessionstore_v1_records_proto_rawDesc = "" +
 	"\x06policy\x18\x06 \x01(\v2\x1c.stagecrew.content.v1.PolicyR\x06policy\x12/\n" +
 	"\x05lease\x18\a \x01(\v2\x19.google.protobuf.DurationR\x05lease\x12B\n" +
 	"\x0floading_timeout\x18\b \x01(\v2\x19.google.protobuf.DurationR\x0eloadingTimeout\x12#\n" +
-	"\rwithout_relay\x18\t \x01(\bR\fwithoutRelay\x1a9\n" +
+	"\rwithout_relay\x18\t \x01(\bR\fwithoutRelay\x12'\n" +
+	"\x0fwithdrawn_packs\x18\n" +
+	" \x03(\tR\x0ewithdrawnPacks\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xab\x01\n" +
