@@ -140,7 +140,8 @@ func (c *Client) feedMirror(m *Mirror) {
 	if m.config.Plain {
 		encodings = encodings[1:]
 	}
-	c.setStatus(func(s *Status) { s.RelayDown = true })
+	hasRelay := !c.Session().GetWithoutRelay()
+	c.setStatus(func(s *Status) { s.RelayDown = hasRelay })
 	c.tasks.Go(func() {
 		c.keepRelay(false, func(ctx context.Context, s relayStream) error {
 			return m.link.view(ctx, s, encodings, func() { c.setStatus(func(s *Status) { s.RelayDown = false }) })
