@@ -26,10 +26,10 @@ type frameScratch struct {
 	pending    []*pair
 	candidates ranking[candidate]
 	crossed    []*pair
-	// warmth keeps the reads of warm.go from being optimised away.
-	warmth     uint64
 	found      []*object
 	properties []*property
+	// warmth keeps the reads of warm.go from being optimised away.
+	warmth uint64
 }
 
 // AppendFrame appends what the client is owed as one marshalled ViewResponse, or appends nothing.

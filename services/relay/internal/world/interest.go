@@ -64,7 +64,7 @@ func (v *Viewer) look() {
 	v.locateAll()
 	for _, at := range v.vantages {
 		if at.step > 0 || reshaped {
-			at.patrol(v, reshaped)
+			at.patrol(reshaped)
 		}
 	}
 	crossed := &v.world.frame.crossed
@@ -175,7 +175,7 @@ func (v *Viewer) lookInside(p *pair, distance2 float64, stable *band) {
 	case near && !was:
 		at := v.enter(p)
 		at.space = f
-		at.search(v)
+		at.search()
 	case was && !near:
 		p.inside.closeProbes()
 		p.inside.space = nil

@@ -108,18 +108,19 @@ func (at *vantage) moveTo(position pose.Vec, survey uint64, onPath bool) {
 }
 
 // patrol finds the pairs that the viewer's travels in this frame may have changed, and makes new ones.
-func (at *vantage) patrol(v *Viewer, reshaped bool) {
+func (at *vantage) patrol(reshaped bool) {
+	scratch := &at.viewer.world.frame
 	if at.position != space.Nowhere {
 		if at.searchIn -= at.step; at.searchIn < 0 || reshaped {
-			at.search(v)
+			at.search()
 		}
-		v.world.frame.crossed = at.resting.patrol(v.world.frame.crossed, at.position, at.step)
+		scratch.crossed = at.resting.patrol(scratch.crossed, at.position, at.step)
 	}
 	at.step = 0
 }
 
 // search makes pairs for the objects that the viewer has come near.
-func (at *vantage) search(v *Viewer) {
+func (at *vantage) search() {
 	at.searchIn = largestReach
 	if at.space == nil || at.position == space.Nowhere {
 		return
@@ -131,6 +132,7 @@ func (at *vantage) search(v *Viewer) {
 		}
 		*at.probes[n] = probe{anchor: space.Nowhere, layer: at.space.layers[n]}
 	}
+	v := at.viewer
 	found := &v.world.frame.found
 	for _, probe := range at.probes {
 		if l := probe.layer; at.position.Dist2(probe.anchor) > square(l.skin) {

@@ -4,7 +4,8 @@ import "math"
 
 // A large world does not fit the cache, so a viewer's own state is cold each time that it gets a frame, and
 // code that branches on what it reads waits for one miss after another. The functions here read ahead, in loops
-// with nothing to mispredict, so that the processor fetches many lines at once. They change no result.
+// with nothing to mispredict, so that the processor fetches many lines at once. They change no result:
+// the sums mean nothing, and take one field from each line that is wanted.
 
 // edgesPerLine is about how many edges fit a cache line.
 const edgesPerLine = 2
@@ -44,12 +45,12 @@ func (w *World) warmObjects(objects []*object) {
 	for _, o := range objects {
 		sum += o.poseVersion + uint64(o.units.X) + uint64(o.watchers.resting) + math.Float64bits(o.site.reach) + uint64(len(o.owner)+len(o.properties))
 	}
-	for _, o := range objects {
-		if len(objects) < 8 {
-			break // a few are entering or leaving, and only many are being tracked or freed
-		}
-		if list := o.watchers.list; len(list) > 0 && list[0].viewer != list[len(list)/2].viewer && list[len(list)-1].pair != nil {
-			sum++
+	// Only tracking and freeing read the watchers, and those come many at a time.
+	if len(objects) >= 8 {
+		for _, o := range objects {
+			if list := o.watchers.list; len(list) > 0 && list[0].viewer != list[len(list)/2].viewer && list[len(list)-1].pair != nil {
+				sum++
+			}
 		}
 	}
 	w.frame.warmth = sum
