@@ -91,6 +91,8 @@ func (s *Server) EndSession(ctx context.Context, req *sessionv1.EndSessionReques
 		return nil, err
 	}
 	reason := cmp.Or(req.Reason, "The session was ended.")
+	// The caller may hear of the ending on its watch, and hang up, before the lease is revoked.
+	ctx = context.WithoutCancel(ctx)
 	session, err := s.Store.Apply(ctx, caller.Key, func(d *state.Draft) error {
 		return d.End(caller.Actor, req.Uid, req.ExpectedStoreRevision, reason)
 	})
