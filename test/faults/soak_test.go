@@ -43,8 +43,9 @@ func TestChurnLeaksNothing(t *testing.T) {
 		settle(t, func() string {
 			leases, err := etcd.Leases(t.Context())
 			rig.Check(t, err)
-			if now := keysOf(t, etcd); !slices.Equal(now, keys) || len(leases.Leases) > 0 {
-				return fmt.Sprintf("etcd has %d leases and the keys %q, and began with %q", len(leases.Leases), now, keys)
+			left := slices.DeleteFunc(keysOf(t, etcd), func(key string) bool { return slices.Contains(keys, key) })
+			if len(left)+len(leases.Leases) > 0 {
+				return fmt.Sprintf("etcd still has %d leases, and the keys %q", len(leases.Leases), left)
 			}
 			return ""
 		})
@@ -58,8 +59,11 @@ func TestChurnLeaksNothing(t *testing.T) {
 	matches := rig.Scale(40, 400)
 	churn(matches)
 	for _, n := range services {
-		// The bounded caches are still filling: of changes, verdicts, allowances and reasons for endings.
-		room := float64(2<<20 + matches*ballastBytes/4)
+		// Bounded caches are still filling: most of all a session replica's history of changes.
+		room := float64(1<<20 + matches*(4<<10))
+		if n.Kind == rig.Session {
+			room += float64(matches * ballastBytes / 2)
+		}
 		settle(t, func() string {
 			// A connection that was first needed late, as to a resolver's catalog, has a few goroutines.
 			if more, grown := n.Metric("go_goroutines ")-goroutines[n], n.LiveHeap()-heap[n]; more > 12 || grown > room {

@@ -60,6 +60,7 @@ func newSession(h *Hub, assignment *assignmentv1.Assignment) *session {
 		due:      never,
 	}
 	s.timer = time.AfterFunc(never, func() { s.visit(s.flush) })
+	s.timer.Stop() // A running timer would keep the session in memory for good.
 	return s
 }
 
