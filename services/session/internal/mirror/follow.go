@@ -60,7 +60,7 @@ func (m *Mirror) load(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
 	defer cancel()
 	next := newContents()
-	update := next.update(m.log)
+	update := m.update(next)
 	for from, more := layout.Root, true; more; {
 		page, err := m.etcd.Get(ctx, from, clientv3.WithRange(clientv3.GetPrefixRangeEnd(layout.Root)),
 			clientv3.WithRev(next.revision), clientv3.WithLimit(loadPage))
@@ -126,7 +126,7 @@ func (m *Mirror) apply(events []*clientv3.Event) {
 	defer m.mu.Unlock()
 	for len(events) > 0 {
 		m.revision = events[0].Kv.ModRevision
-		update := m.update(m.log)
+		update := m.update(m.contents)
 		for len(events) > 0 && events[0].Kv.ModRevision == m.revision {
 			update.set(events[0].Kv, events[0].Type == mvccpb.PUT)
 			events = events[1:]

@@ -30,6 +30,8 @@ type Mirror struct {
 	// restart asks Run for a new watch: after loading everything again if true.
 	restart chan bool
 	health  health
+	// expected has an expectedHead under the key of each session that this replica is writing.
+	expected sync.Map
 
 	mu sync.RWMutex
 	*contents

@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -28,14 +29,15 @@ func newContents() *contents {
 // update folds the keys of one revision into the contents.
 type update struct {
 	*contents
-	log    hclog.Logger
-	drafts map[state.Key]*state.Draft
+	log      hclog.Logger
+	expected *sync.Map
+	drafts   map[state.Key]*state.Draft
 	// written is the size of each session's new records.
 	written map[state.Key]int
 }
 
-func (c *contents) update(log hclog.Logger) update {
-	return update{contents: c, log: log, drafts: map[state.Key]*state.Draft{}, written: map[state.Key]int{}}
+func (m *Mirror) update(c *contents) update {
+	return update{contents: c, log: m.log, expected: &m.expected, drafts: map[state.Key]*state.Draft{}, written: map[state.Key]int{}}
 }
 
 // set takes a key that was put, or else deleted.
@@ -46,7 +48,9 @@ func (u update) set(kv *mvccpb.KeyValue, put bool) {
 	switch at.Kind {
 	case layout.Head:
 		d := u.draft(at.Session)
-		d.Head, d.Revision = decode[storev1.Head](u, kv, put), kv.ModRevision
+		if d.Head, d.Revision = u.expectedHead(at.Session, kv.Value), kv.ModRevision; d.Head == nil {
+			d.Head = decode[storev1.Head](u, kv, put)
+		}
 	case layout.Lease:
 		u.draft(at.Session).Leased = put
 	case layout.Member:

@@ -32,7 +32,8 @@ func (s *Store) save(d *state.Draft) (_ *state.Session, err error) {
 		w.add(clientv3.OpDelete(layout.LeaseKey(d.Key)))
 		w.add(clientv3.OpDelete(layout.Parts(d.Key), clientv3.WithPrefix()))
 	default:
-		w.put(layout.HeadKey(d.Key), d.Head)
+		value := w.put(layout.HeadKey(d.Key), d.Head)
+		defer s.Expect(d.Key, value, d.Head)()
 		if lease := d.Head.Authority.GetLeaseId(); lease != d.Base.Head.GetAuthority().GetLeaseId() {
 			w.add(clientv3.OpPut(layout.LeaseKey(d.Key), "", clientv3.WithLease(clientv3.LeaseID(lease))))
 		}
@@ -90,15 +91,16 @@ func (w *write) add(op clientv3.Op) {
 	w.bytes += len(op.KeyBytes()) + len(op.ValueBytes())
 }
 
-// put stores a record, or deletes the key when the record is nil.
-func (w *write) put(key string, record proto.Message) {
+// put stores a record, or deletes the key when the record is nil. It gives the value.
+func (w *write) put(key string, record proto.Message) []byte {
 	if !record.ProtoReflect().IsValid() {
 		w.add(clientv3.OpDelete(key))
-		return
+		return nil
 	}
 	value, err := proto.Marshal(record)
 	if err != nil {
 		w.err = err
 	}
 	w.add(clientv3.OpPut(key, string(value)))
+	return value
 }

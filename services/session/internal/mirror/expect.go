@@ -1,0 +1,30 @@
+package mirror
+
+import (
+	"bytes"
+
+	storev1 "github.com/stagecrew/stagecrew/internal/gen/stagecrew/sessionstore/v1"
+	"github.com/stagecrew/stagecrew/services/session/internal/state"
+)
+
+type expectedHead struct {
+	value []byte
+	head  *storev1.Head
+}
+
+// Expect says that this replica is writing a head as some bytes, until done is called. If the watch brings
+// those very bytes they need no decoding, and the head goes on sharing its chains with other sessions.
+func (m *Mirror) Expect(key state.Key, value []byte, head *storev1.Head) (done func()) {
+	// One that is yet to be stamped with its revision is still changing.
+	if head.GetAuthority().GetEpoch() != 0 && (head.Placement == nil || head.Placement.Generation != 0) {
+		m.expected.Store(key, expectedHead{value: value, head: head})
+	}
+	return func() { m.expected.Delete(key) }
+}
+
+func (u update) expectedHead(key state.Key, value []byte) *storev1.Head {
+	if e, ok := u.expected.Load(key); ok && bytes.Equal(e.(expectedHead).value, value) {
+		return e.(expectedHead).head
+	}
+	return nil
+}
