@@ -44,7 +44,7 @@ func Connect(o Options, onError func(error)) (*clientv3.Client, error) {
 		Endpoints:            o.Endpoints,
 		DialKeepAliveTime:    dial.KeepaliveTime,
 		DialKeepAliveTimeout: dial.KeepaliveTimeout,
-		DialOptions:          []grpc.DialOption{grpc.WithConnectParams(dial.ConnectParams())},
+		DialOptions:          []grpc.DialOption{grpc.WithConnectParams(dial.ConnectParams()), grpc.WithChainUnaryInterceptor(withLeader)},
 		Logger:               zap.NewNop(), // it logs every retry; the errors that last reach our callers
 	}
 	if o.TLS != (dial.TLSFiles{}) {
