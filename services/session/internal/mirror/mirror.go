@@ -37,6 +37,7 @@ type Mirror struct {
 	*contents
 	// advanced is closed and replaced whenever the contents change.
 	advanced chan struct{}
+	adrift   chan struct{}
 	history  history
 	// subscribers has those of one session under its key, and those of all under the zero key.
 	subscribers map[state.Key]map[*Subscription]struct{}
@@ -85,6 +86,7 @@ func Load(ctx context.Context, etcd *clientv3.Client, log hclog.Logger, metrics 
 		etcd: etcd, log: log, metrics: metrics,
 		restart:     make(chan bool, 1),
 		advanced:    make(chan struct{}),
+		adrift:      make(chan struct{}),
 		subscribers: map[state.Key]map[*Subscription]struct{}{},
 	}
 	m.syncs = coalesce.NewReader(Timeout, m.catchUp)

@@ -18,6 +18,8 @@ const (
 	probeInterval = 500 * time.Millisecond
 	// maxGap is how long a replica may go without proof of being current before it counts as having been away.
 	maxGap = 3 * time.Second
+	// adriftAfter is longer than one exchange, so that one hung member of etcd doesn't end every watch.
+	adriftAfter = Timeout * 3 / 2
 )
 
 // Sync waits until the mirror holds every write acknowledged before the call, and gives etcd's revision.
@@ -72,18 +74,33 @@ func (m *Mirror) Await(ctx context.Context, revision int64) error {
 func (m *Mirror) probe(ctx context.Context) {
 	ticker := time.NewTicker(probeInterval)
 	defer ticker.Stop()
-	for {
+	for current := time.Now(); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
 		}
-		if _, err := m.Sync(ctx); err != nil {
-			m.Stumble()
-		} else {
-			m.health.ok(time.Now())
+		if _, err := m.Sync(ctx); err == nil {
+			current = time.Now()
+			m.health.ok(current)
+			continue
+		}
+		m.Stumble()
+		if time.Since(current) > adriftAfter {
+			m.mu.Lock()
+			close(m.adrift)
+			m.adrift = make(chan struct{})
+			m.mu.Unlock()
 		}
 	}
+}
+
+// Adrift gives a channel that is closed when this replica next finds itself long out of touch with etcd.
+// Other replicas may be making changes then, so its silence no longer means that there are none.
+func (m *Mirror) Adrift() <-chan struct{} {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return m.adrift
 }
 
 // Stumble notes that etcd has just failed this replica.

@@ -13,6 +13,7 @@ import (
 
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 	"github.com/stagecrew/stagecrew/internal/chassis"
+	"github.com/stagecrew/stagecrew/internal/etcdkv"
 	"github.com/stagecrew/stagecrew/internal/ticket"
 	"github.com/stagecrew/stagecrew/services/session/internal/access"
 	"github.com/stagecrew/stagecrew/services/session/internal/mirror"
@@ -22,6 +23,9 @@ import (
 
 // errOver ends a watch that has told of its session's end or its member's departure.
 var errOver = errors.New("the watch is over")
+
+// errAdrift sends a watcher to another replica, where it would otherwise wait here for changes that never come.
+var errAdrift = etcdkv.Unavailable.New("this replica has lost touch with etcd: resume the watch, which any replica can serve")
 
 type watcher struct {
 	stream grpc.ServerStream
@@ -51,7 +55,7 @@ func Session(stream grpc.ServerStream, m *mirror.Mirror, caller access.Caller, a
 
 	err := refusal
 	if refusal == nil {
-		err = w.follow(sub)
+		err = w.follow(sub, m.Adrift())
 	} else if after > 0 {
 		err = w.farewell(now, sub.Take().Changes, refusal)
 	}
@@ -61,11 +65,13 @@ func Session(stream grpc.ServerStream, m *mirror.Mirror, caller access.Caller, a
 	return err
 }
 
-func (w *watcher) follow(sub *mirror.Subscription) error {
+func (w *watcher) follow(sub *mirror.Subscription, adrift <-chan struct{}) error {
 	ctx := w.stream.Context()
 	for {
 		select {
 		case <-sub.Ready():
+		case <-adrift:
+			return errAdrift
 		case <-ctx.Done():
 			return ctx.Err()
 		}

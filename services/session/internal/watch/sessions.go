@@ -17,11 +17,13 @@ type Filter func(key state.Key, labels map[string]string) bool
 
 // Sessions serves a watch of many sessions, from a mirror that is at least as new as the revision to resume after.
 func Sessions(stream sessionv1.SessionService_WatchSessionsServer, m *mirror.Mirror, shows Filter, after int64) error {
-	sub := m.Subscribe(state.Key{}, after)
+	sub, adrift := m.Subscribe(state.Key{}, after), m.Adrift()
 	defer sub.Close()
 	for started := false; ; started = true {
 		select {
 		case <-sub.Ready():
+		case <-adrift:
+			return errAdrift
 		case <-stream.Context().Done():
 			return stream.Context().Err()
 		}
