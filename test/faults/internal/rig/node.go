@@ -43,8 +43,9 @@ type Node struct {
 	Uplinks map[Kind][]*Proxy
 	// Args are used at the next start.
 	Args []string
-	// DataDir is set for a member of etcd.
+	// A member of etcd has a DataDir, and Peers carries its connections with the other members.
 	DataDir string
+	Peers   Link
 
 	t       testing.TB
 	program string

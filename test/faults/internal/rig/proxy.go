@@ -71,7 +71,7 @@ func (p *Proxy) serve(ctx context.Context, caller net.Conn) {
 	requests := bufio.NewReader(caller)
 	if p.from != nil {
 		if node := p.from(requests); node != nil {
-			c.links = append(c.links, &node.Link)
+			c.links = append(c.links, p.linksOf(node)...)
 		}
 	}
 	node, callee := p.dial()
@@ -79,7 +79,7 @@ func (p *Proxy) serve(ctx context.Context, caller net.Conn) {
 		return
 	}
 	context.AfterFunc(c.life, func() { callee.Close() })
-	c.links = append(c.links, &node.Link)
+	c.links = append(c.links, p.linksOf(node)...)
 	for _, link := range c.links {
 		defer link.carry(c)()
 	}
@@ -87,6 +87,13 @@ func (p *Proxy) serve(ctx context.Context, caller net.Conn) {
 	ways.Go(func() { c.pump(callee, requests, func(f linkFaults) bool { return f.holdRequests }) })
 	ways.Go(func() { c.pump(caller, callee, func(f linkFaults) bool { return f.holdReplies }) })
 	ways.Wait()
+}
+
+func (p *Proxy) linksOf(n *Node) []*Link {
+	if p.port == peerPort {
+		return []*Link{&n.Link, &n.Peers}
+	}
+	return []*Link{&n.Link}
 }
 
 func (p *Proxy) dial() (*Node, net.Conn) {
