@@ -2,6 +2,7 @@ package sdk
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -225,6 +226,9 @@ func (a *Authority) Release(ctx context.Context) error {
 		_, err := call(ctx, a.caller, a.cluster.sessions.ReleaseSession, &sessionv1.ReleaseSessionRequest{
 			Game: a.game, Session: a.name, Epoch: a.epoch,
 		})
+		if errors.Is(err, ErrSuperseded) {
+			return nil // a successor was quicker than the reply
+		}
 		return err
 	})
 }

@@ -179,6 +179,9 @@ func (c *Client) observe(change *sessionv1.WatchSessionResponse) {
 		c.id, c.verdict = member.GetId(), unlessMatch(member.GetVerdict())
 	}
 	c.followLocked()
+	if own := change.GetMembers(); change.GetSnapshot() && len(own) > 0 {
+		c.reportAgainLocked(own[0].GetRevision(), own[0].GetPhase())
+	}
 }
 
 // followLocked has the runner run the current decision if the install matches it, and otherwise

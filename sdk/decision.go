@@ -73,7 +73,7 @@ func (a *Authority) followLocked() {
 	if !a.following || sameDecision(decision, previous) {
 		return
 	}
-	a.followed = decision
+	a.followed, a.latest = decision, nil
 	a.log.Info("following a decision",
 		"revision", decision.GetRevision(), "experience", decision.GetChain().GetTag(), "reason", decision.GetReason())
 	if a.world != nil {

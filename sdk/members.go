@@ -99,6 +99,7 @@ func (a *Authority) observe(change *sessionv1.WatchSessionResponse) {
 	}
 	if change.GetSnapshot() {
 		a.removeAllBut(change.GetMembers())
+		a.reportAgainLocked(a.session.GetDecision().GetRevision(), a.session.GetDecision().GetPhase())
 	}
 	for _, member := range change.GetMembers() {
 		a.update(member)

@@ -33,6 +33,7 @@ type presence struct {
 	ticket     *sessionv1.Ticket
 	status     Status
 	unreported *outcome // only the newest matters
+	latest     *outcome // reported or not
 	leaving    bool     // the game asked for the end, so hearing of it is no news
 	changed    signal
 	onStatus   []func(Status)

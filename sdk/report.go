@@ -30,8 +30,15 @@ func outcomeOf(revision int64, err error) *outcome {
 // queueReportLocked has an outcome reported, unless its decision has been replaced.
 func (p *presence) queueReportLocked(o *outcome) {
 	if o.revision == p.session.GetDecision().GetRevision() {
-		p.unreported = o
+		p.unreported, p.latest = o, o
 		p.changed.fire()
+	}
+}
+
+// reportAgainLocked repeats the latest outcome if the service shows another, as it may once etcd has been restored.
+func (p *presence) reportAgainLocked(revision int64, phase sessionv1.Phase) {
+	if o := p.latest; o != nil && (o.revision != revision || o.phase != phase) {
+		p.queueReportLocked(o)
 	}
 }
 
