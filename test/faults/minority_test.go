@@ -9,13 +9,11 @@ import (
 	"github.com/stagecrew/stagecrew/test/faults/internal/rig"
 )
 
-// These nodes lose what they depend on but still take connections, so no keepalive ever steers a caller away.
-// Neither fault is healed: the rest of the cluster has to do without them.
+// No fault here is healed, and each node keeps its connections open: the rest of the cluster has to do without it.
 
 func TestEtcdMemberCutOffFromItsPeers(t *testing.T) {
 	t.Parallel()
-	const relayTimeout = "--relay-timeout=6s"
-	c := rig.NewCluster(t, rig.Options{Flags: map[rig.Kind][]string{rig.Session: {relayTimeout}}})
+	c := rig.NewCluster(t, rig.Options{Flags: map[rig.Kind][]string{rig.Session: {"--relay-timeout=6s"}}})
 	m := c.Play(sdk.SessionConfig{Name: "match", Lease: 5 * time.Second}, 2)
 	c.Etcd[rig.Random(t).IntN(len(c.Etcd))].Peers.Partition()
 
@@ -37,6 +35,21 @@ func TestSessionReplicaCutOffFromEtcd(t *testing.T) {
 	rig.Start(other)
 	each(lonely.Uplinks[rig.Etcd], (*rig.Proxy).Partition)
 
+	switchTo(t, m, "Experience.Salvage")
+	convergeAll(t, []*rig.Match{m})
+}
+
+func TestOneOfEachHangs(t *testing.T) {
+	if !rig.Long() {
+		t.Skip("it waits for keepalives, so only -long runs it")
+	}
+	t.Parallel()
+	c, random := rig.NewCluster(t, rig.Options{}), rig.Random(t)
+	m, cluster := c.Play(sdk.SessionConfig{Name: "match"}, 4), c.SDK()
+	for _, nodes := range [][]*rig.Node{c.Etcd, c.Catalogs, c.Resolvers, c.Sessions} {
+		nodes[random.IntN(len(nodes))].Pause()
+	}
+	rig.Check(t, liveOneSession(t.Context(), cluster, "short"))
 	switchTo(t, m, "Experience.Salvage")
 	convergeAll(t, []*rig.Match{m})
 }

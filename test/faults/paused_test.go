@@ -86,6 +86,26 @@ func TestPausedServerWakesSuperseded(t *testing.T) {
 	})
 }
 
+func TestReleaseWhoseReplyIsLost(t *testing.T) {
+	t.Parallel()
+	ctx, c := t.Context(), rig.NewCluster(t, rig.Options{})
+	way := rig.NewProxy(t, c.Sessions...)
+	cluster := rig.Must(sdk.Connect(sdk.Config{Address: way.Addr, RetryTimeout: testenv.Patience, Logger: rig.Quiet}))
+	t.Cleanup(cluster.Close)
+	predecessor, err := cluster.Create(ctx, rig.Runner(t), sdk.SessionConfig{Name: "match", Lease: time.Hour})
+	rig.Check(t, err)
+	testenv.Eventually(t, "the server's report", func() bool { return predecessor.Session().GetDecision().GetPhase() == sessionv1.Phase_PHASE_READY })
+
+	heal, released := loseReplies(way), make(chan error, 1)
+	go func() { released <- predecessor.Release(ctx) }()
+	_, err = c.SDK().Claim(ctx, rig.Runner(t), sdk.ClaimConfig{Name: "match", Wait: true})
+	rig.Check(t, err)
+	heal()
+	if err := <-released; err != nil {
+		t.Errorf("the session was handed over, and Release said: %v", err)
+	}
+}
+
 func checkSuperseded(t *testing.T, c *rig.Cluster, ticket string, relay *rig.Node) {
 	t.Helper()
 	ctx, sessions := t.Context(), sessionv1.NewSessionServiceClient(c.Dial(ticket, c.Sessions...))

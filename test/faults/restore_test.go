@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -11,6 +12,7 @@ import (
 
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
 
+	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 	"github.com/stagecrew/stagecrew/internal/testenv"
 	"github.com/stagecrew/stagecrew/sdk"
@@ -64,6 +66,35 @@ func TestRestoreUsesNoEpochTwice(t *testing.T) {
 		switchTo(t, switched, "Experience.Convoy")
 		convergeAll(t, []*rig.Match{switched})
 	}
+}
+
+// Left Loading, the decision would miss its deadline and be taken from a match that is running it.
+func TestRestoreOfADecisionThatWasLoading(t *testing.T) {
+	t.Parallel()
+	ctx, c := t.Context(), rig.NewCluster(t, rig.Options{})
+	loading, finishLoading := context.WithCancel(ctx)
+	defer finishLoading()
+	slowRunner := func() *sdk.Runner {
+		load := func(context.Context, sdk.Stage) (func(), error) { <-loading.Done(); return nil, nil }
+		runner := sdk.NewRunner(rig.Install, sdk.RunnerConfig{Stages: map[string]sdk.StageFunc{sdk.AnyKind: load}, Logger: rig.Quiet})
+		t.Cleanup(runner.Close)
+		return runner
+	}
+	server, err := c.SDK().Create(ctx, slowRunner(), sdk.SessionConfig{Name: "match", Start: &contentv1.StartOptions{Url: "?Experience=Experience.Salvage"}})
+	rig.Check(t, err)
+	_, err = c.SDK().Join(ctx, slowRunner(), sdk.JoinConfig{Invitation: rig.Must(server.Invite(ctx, "ada", 0))})
+	rig.Check(t, err)
+	sessions := sessionv1.NewSessionServiceClient(c.Dial("", c.Sessions...))
+	ready := func() bool {
+		reply, _ := sessions.GetSession(ctx, &sessionv1.GetSessionRequest{Session: "match"})
+		return reply.GetSession().GetDecision().GetPhase() == sessionv1.Phase_PHASE_READY && reply.GetSession().GetReadyCount() == 1
+	}
+
+	snapshot := saveSnapshot(t, c)
+	finishLoading()
+	testenv.Eventually(t, "both machines to be ready", ready)
+	restore(t, c, snapshot)
+	testenv.Eventually(t, "both machines to say so again", ready)
 }
 
 func switchTo(t *testing.T, m *rig.Match, experience string) {

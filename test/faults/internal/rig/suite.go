@@ -21,6 +21,10 @@ var (
 
 // Main runs the suite, once or for as long as -long says, and gives the exit code.
 func Main(m *testing.M) int {
+	// The tests mostly wait for timeouts, so more of them fit than there are cores. A -parallel that is given still wins.
+	if err := flag.Set("test.parallel", "4"); err != nil {
+		panic(err)
+	}
 	flag.Parse()
 	if timeout, _ := time.ParseDuration(flag.Lookup("test.timeout").Value.String()); Long() && timeout > 0 && timeout < 2**long {
 		fmt.Fprintf(os.Stderr, "-long %v needs -timeout %v or more, so that the last round can end\n", *long, 2**long)
