@@ -84,7 +84,7 @@ func (n *Node) launch() {
 		n.mu.Lock()
 		defer n.mu.Unlock()
 		if n.process == process && n.wanted && process.Exited() {
-			n.t.Errorf("%s exited by itself", n.Name)
+			n.t.Errorf("%s exited by itself, with %d", n.Name, n.process.Wait())
 		}
 	})
 }
@@ -111,7 +111,7 @@ func (n *Node) dismiss() *testenv.Process {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.wanted && n.process.Exited() {
-		n.t.Errorf("%s exited by itself", n.Name)
+		n.t.Errorf("%s exited by itself, with %d", n.Name, n.process.Wait())
 	}
 	n.wanted = false
 	return n.process
