@@ -103,11 +103,11 @@ func (v *Viewer) partingEvents() int {
 
 // sendEvents sends the first n events, as far as the frame has room. An event brings its object's entry forward,
 // past any budget. If the object has gone out of range without ever entering, so has the event.
-func (v *Viewer) sendEvents(n int) {
+func (v *Viewer) sendEvents(n int, parting bool) {
 	sent := 0
 	for _, e := range v.events[:n] {
 		p := v.pairFor(e.object)
-		if p != nil && p.wanted() && !v.reveal(p) || v.full() {
+		if p != nil && p.wanted() && !v.introduce(p, parting) || v.full() {
 			break
 		}
 		if e.object == nil || p != nil && p.known {
@@ -118,4 +118,15 @@ func (v *Viewer) sendEvents(n int) {
 		sent++
 	}
 	v.events = slices.Delete(v.events, 0, sent)
+}
+
+// introduce reveals an event's object. Among parting events its pose waits if an ancestor has a ghost's id,
+// because that ancestor's entry would remove the ghost, and the ghost may have events yet to come.
+func (v *Viewer) introduce(p *pair, parting bool) bool {
+	for a := p.object.parent; parting && a != nil; a = a.parent {
+		if v.ghosts[a.ID] != nil {
+			return v.grant(p, false)
+		}
+	}
+	return v.reveal(p)
 }

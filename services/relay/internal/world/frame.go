@@ -51,13 +51,13 @@ func (v *Viewer) AppendFrame(buf []byte, now time.Duration) []byte {
 	swept := w.frame.writer.Len()
 	v.settle()
 	if len(v.events) > 0 {
-		v.sendEvents(v.partingEvents())
+		v.sendEvents(v.partingEvents(), true)
 	}
 	v.sendUrgent()
 	v.sendUpdates()
 	spent := swept + v.sendCandidates(swept)
 	if len(v.events) > 0 {
-		v.sendEvents(len(v.events))
+		v.sendEvents(len(v.events), false)
 	}
 	v.settle()
 	v.pruneBacklog()

@@ -81,7 +81,7 @@ func (s *simulation) operate() {
 		s.spawn()
 	case s.chance(s.upheaval):
 		s.upheave(o, m)
-	case s.chance(0.02):
+	case s.chance(0.1):
 		s.serial++
 		e := pick(s, twinEvent{object: o}, twinEvent{object: o, member: m.id}, twinEvent{member: m.id})
 		e.name = fmt.Sprint(s.serial)

@@ -161,6 +161,18 @@ func TestEventsComeBetweenEntryAndRemoval(t *testing.T) {
 	})
 }
 
+func TestAnEventSurvivesItsObjectsIDBeingUsedAgain(t *testing.T) {
+	inBothEncodings(t, func(s *scene) {
+		s.apply(spawn(2, "crate", 0, 1), spawn(3, "crate", 0, 1))
+		c := s.joined()
+		c.stalled = true
+		s.apply(announce("first", 2, "", nil), announce("second", 3, "", nil))
+		c.stalled = false
+		s.apply(remove(3, false), spawn(3, "truck", 0, 1), reparent(2, 3))
+		s.expect(c, "event 2 first", "event 3 second", "delete 3", "enter 3", "update 2 reparented")
+	})
+}
+
 func TestOverflowingEventsEndOnlyTheViewerThatIsBehind(t *testing.T) {
 	s := newScene(t, wire.Compact, Limits{EventBytes: 10_000})
 	s.apply(seeFrom("bob", 1))

@@ -81,11 +81,16 @@ func (v *Viewer) reveal(p *pair) bool {
 	if parent := p.frame.pair; p.needsPose && parent != nil && !v.reveal(parent) {
 		return false
 	}
+	return v.grant(p, p.needsPose && (!p.hasPose || p.reparented))
+}
+
+// grant is reveal for one object. It sends the pose only if told to, as the parent's must have gone before.
+func (v *Viewer) grant(p *pair, withPose bool) bool {
 	o, owned := p.object, v.owns(p)
 	if !p.lacks() && p.owned == owned {
 		return true
 	}
-	if len(v.ghosts) > 0 && !p.known && v.ghosts[o.ID] != nil && !v.evict(v.ghosts[o.ID]) || v.full() {
+	if len(v.ghosts) > 0 && !p.known && v.ghosts[o.ID] != nil && !v.evict(v.ghosts[o.ID], true) || v.full() {
 		return false
 	}
 	gained := p.want &^ p.has
@@ -104,7 +109,7 @@ func (v *Viewer) reveal(p *pair) bool {
 			r.Properties = append(r.Properties, wire.Property{Index: property.index, Value: property.value})
 		}
 	}
-	if p.needsPose && (!p.hasPose || p.reparented) {
+	if withPose {
 		r.Placed, r.Reparented, r.Exact = true, p.reparented, o.inside != nil
 		r.Parent, r.Pose, r.Units, r.Stamp = o.parent.ref(), o.pose, o.units, o.stamp
 	}
@@ -131,15 +136,15 @@ func (v *Viewer) conceal(p *pair) (parent *pair) {
 	if losesPose && p.shownIn.pair != nil && p.shownIn.pair.is(backlogged) {
 		parent = p.shownIn.pair
 	}
-	v.withdraw(p, losesPose)
+	v.withdraw(p, losesPose, !p.wanted())
 	return parent
 }
 
 // withdraw writes an exit, or else the loss of the pose and of any unwanted channels.
-func (v *Viewer) withdraw(p *pair, losesPose bool) {
+func (v *Viewer) withdraw(p *pair, losesPose, exits bool) {
 	o, lost := p.object, p.has&^p.want
 	r := v.record(wire.Update, o)
-	if p.wanted() {
+	if !exits {
 		r.ForgetPose = losesPose
 		for i := range o.properties {
 			if property := &o.properties[i]; lost.has(int(property.channel)) {
@@ -166,7 +171,7 @@ func (v *Viewer) withdraw(p *pair, losesPose bool) {
 
 // evict makes way for a new object that has a ghost's id. The ghost cannot go while the client has children
 // under it, nor they move to a parent that cannot enter yet, so they lose their poses for a moment.
-func (v *Viewer) evict(p *pair) bool {
+func (v *Viewer) evict(p *pair, exits bool) bool {
 	if p.inside != nil && p.inside.shown > 0 {
 		var children []*pair
 		for _, child := range v.allPairs() {
@@ -175,7 +180,7 @@ func (v *Viewer) evict(p *pair) bool {
 			}
 		}
 		for _, child := range children {
-			if !v.evict(child) {
+			if !v.evict(child, false) {
 				return false
 			}
 		}
@@ -183,7 +188,7 @@ func (v *Viewer) evict(p *pair) bool {
 	if v.full() {
 		return false
 	}
-	v.withdraw(p, p.hasPose)
+	v.withdraw(p, p.hasPose, exits)
 	p.reparented = p.needsPose // which makes its return urgent
 	v.review(p)
 	return true
