@@ -64,7 +64,8 @@ func (c *caller) choose() request {
 	case decide:
 		in.expected = c.revision * c.random.Int64N(2)
 	case join:
-		in.party = player() | player()
+		in.party = player()
+		in.party |= player() // perhaps the same one
 	case kick:
 		in.party = player()
 	}
