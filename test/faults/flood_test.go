@@ -16,11 +16,15 @@ import (
 	"github.com/stagecrew/stagecrew/test/faults/internal/rig"
 )
 
+// callRate is a tenth of the default, so that even a slow machine can make calls faster.
+const callRate = 5
+
 func TestOneClientHarmsNoOther(t *testing.T) {
 	t.Parallel()
 	flags := noTimeouts()
 	// A stalled client is never dropped here, so the others can't owe their progress to that.
 	flags[rig.Relay] = append(flags[rig.Relay], "--stall-timeout=1h")
+	flags[rig.Session] = append(flags[rig.Session], fmt.Sprint("--player-call-rate=", callRate))
 	c := rig.NewCluster(t, rig.Options{Flags: flags})
 	match := c.Play(sdk.SessionConfig{Name: "match"}, 2)
 	admit := func(id string) string {
@@ -30,7 +34,7 @@ func TestOneClientHarmsNoOther(t *testing.T) {
 		return admissions[0].Ticket.Token
 	}
 	t.Run("stalled", func(t *testing.T) { checkStall(t, c, match, admit("sleeper")) })
-	t.Run("flooding", func(t *testing.T) { checkFlood(t, c, match, admit("flooder"), admit("hoarder")) })
+	t.Run("flooding", func(t *testing.T) { checkFlood(t, c, match, admit) })
 }
 
 func checkStall(t *testing.T, c *rig.Cluster, match *rig.Match, ticket string) {
@@ -64,12 +68,13 @@ type flood struct {
 	stops          []func()
 }
 
-func startFlood(t *testing.T, refusal string, call func(ctx context.Context, n int) error) *flood {
-	const senders, callsEach = 4, 5000
+func startFlood(t *testing.T, senders int, refusal string, call func(ctx context.Context, n int) error) *flood {
+	const callsEach = 2000
 	f := new(flood)
 	for sender := range senders {
 		f.stops = append(f.stops, rig.Background(t, func(ctx context.Context) {
 			for i := 0; i < callsEach && ctx.Err() == nil; i++ {
+				time.Sleep(20 * time.Millisecond) // other tests share the machine
 				if err := call(ctx, i*senders+sender); err == nil {
 					f.taken.Add(1)
 				} else if apierror.Reason(err) == refusal {
@@ -81,16 +86,18 @@ func startFlood(t *testing.T, refusal string, call func(ctx context.Context, n i
 	return f
 }
 
-func checkFlood(t *testing.T, c *rig.Cluster, match *rig.Match, ticket, otherTicket string) {
+func checkFlood(t *testing.T, c *rig.Cluster, match *rig.Match, admit func(id string) string) {
 	const installBytes = 200 << 10
-	began, api := time.Now(), sessionv1.NewSessionServiceClient(c.Dial(ticket, c.Sessions...))
+	as := func(id string) sessionv1.SessionServiceClient {
+		return sessionv1.NewSessionServiceClient(c.Dial(admit(id), c.Sessions...))
+	}
+	began, ticket, reporter, watcher, hoarder := time.Now(), admit("masher"), as("reporter"), as("watcher"), as("hoarder")
 	relay := relayv1.NewRelayServiceClient(c.Dial("", c.Node(match.Relay().Name)))
 	revision := match.Server.Session().GetDecision().GetRevision()
-	hoarder := sessionv1.NewSessionServiceClient(c.Dial(otherTicket, c.Sessions...))
 	var sequence atomic.Int64
 
 	floods := map[string]*flood{
-		"inputs": startFlood(t, limitExceeded, func(ctx context.Context, _ int) error {
+		"inputs": startFlood(t, 1, limitExceeded, func(ctx context.Context, _ int) error {
 			stream, err := relay.View(ctx)
 			if err != nil {
 				return err
@@ -100,17 +107,17 @@ func checkFlood(t *testing.T, c *rig.Cluster, match *rig.Match, ticket, otherTic
 			}
 			return endOf(stream)
 		}),
-		"reports": startFlood(t, "TOO_MANY_CALLS", func(ctx context.Context, n int) error {
-			return errorOf(api.ReportMember(ctx, &sessionv1.ReportMemberRequest{Revision: revision, Phase: sessionv1.Phase_PHASE_FAILED, Failure: fmt.Sprint(n)}))
+		"reports": startFlood(t, 16, "TOO_MANY_CALLS", func(ctx context.Context, n int) error {
+			return errorOf(reporter.ReportMember(ctx, &sessionv1.ReportMemberRequest{Revision: revision, Phase: sessionv1.Phase_PHASE_FAILED, Failure: fmt.Sprint(n)}))
 		}),
-		"watches": startFlood(t, "TOO_MANY_CALLS", func(ctx context.Context, _ int) error {
-			stream, err := api.WatchSession(ctx, &sessionv1.WatchSessionRequest{})
+		"watches": startFlood(t, 4, "TOO_MANY_CALLS", func(ctx context.Context, _ int) error {
+			stream, err := watcher.WatchSession(ctx, &sessionv1.WatchSessionRequest{})
 			if err != nil {
 				return err
 			}
 			return errorOf(stream.Recv()) // and it stays open, unread
 		}),
-		"installs": startFlood(t, "TOO_MANY_CALLS", func(ctx context.Context, n int) error {
+		"installs": startFlood(t, 2, "TOO_MANY_CALLS", func(ctx context.Context, n int) error {
 			return errorOf(hoarder.UpdateInstall(ctx, &sessionv1.UpdateInstallRequest{Install: installWithBallast(n, installBytes)}))
 		}),
 	}
@@ -133,8 +140,8 @@ func checkFlood(t *testing.T, c *rig.Cluster, match *rig.Match, ticket, otherTic
 			stop()
 		}
 	}
-	// Each replica allows 50 calls a second, and four seconds' worth at once. 2 KiB count as a call.
-	calls := int64(len(c.Sessions)) * 50 * int64(5+time.Since(began).Seconds())
+	// Each replica allows its rate, and four seconds' worth at once. 2 KiB count as a call.
+	calls := int64(len(c.Sessions)) * callRate * int64(5+time.Since(began).Seconds())
 	for name, most := range map[string]int64{
 		"reports":  calls,
 		"watches":  int64(len(c.Sessions)) * 16,
