@@ -159,7 +159,7 @@ func TestAFullQuotaRefusesWritesClearlyAndReadsGoOn(t *testing.T) {
 	c := newClusterOn(t, server.Endpoint(), session.Config{})
 	m := c.create("match")
 	ada := m.join("ada", c.install())
-	c.connectRelay(c.a, "relay", "1")
+	c.connectRelay(c.a, "relay", "1").assignment() // or the tries at assigning would pass for the relay's refused writes
 	testenv.Eventually(t, "a full quota", func() bool {
 		_, err := c.etcd.Put(c.ctx, "ballast", strings.Repeat("x", 256<<10))
 		return err != nil
