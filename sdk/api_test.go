@@ -9,16 +9,18 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 )
 
 func TestExportsNameNoInternalType(t *testing.T) {
 	fset, internal := token.NewFileSet(), map[string]bool{}
 	var files []*ast.File
-	for _, name := range must(filepath.Glob("*.go"))(t) {
+	for _, name := range must.Get(filepath.Glob("*.go"))(t) {
 		if strings.HasSuffix(name, "_test.go") {
 			continue
 		}
-		file := must(parser.ParseFile(fset, name, nil, 0))(t)
+		file := must.Get(parser.ParseFile(fset, name, nil, 0))(t)
 		for _, spec := range file.Imports {
 			if imported := strings.Trim(spec.Path.Value, `"`); strings.Contains(imported, "/internal/") {
 				internal[path.Base(imported)] = true
@@ -27,7 +29,7 @@ func TestExportsNameNoInternalType(t *testing.T) {
 		files = append(files, file)
 	}
 	// This strips the files down to their exported declarations.
-	exports := must(doc.NewFromFiles(fset, files, "sdk"))(t)
+	exports := must.Get(doc.NewFromFiles(fset, files, "sdk"))(t)
 	var declarations []ast.Node
 	for _, f := range exports.Funcs {
 		declarations = append(declarations, f.Decl)

@@ -15,6 +15,7 @@ import (
 
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/sdk"
 )
 
@@ -33,16 +34,16 @@ func TestATokenFileIsReadAgainWhenItChanges(t *testing.T) {
 	t.Parallel()
 	recorder, service := new(tokenRecorder), grpc.NewServer()
 	sessionv1.RegisterSessionServiceServer(service, recorder)
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	listener := must.Get(net.Listen("tcp", "127.0.0.1:0"))(t)
 	go func() { _ = service.Serve(listener) }()
 	defer service.Stop()
 
 	file := filepath.Join(t.TempDir(), "token")
 	check(t, os.WriteFile(file, []byte("\uFEFFfirst\r\n"), 0o600))
-	cluster := must(sdk.Connect(sdk.Config{Address: listener.Addr().String(), TokenFile: file}))(t)
+	cluster := must.Get(sdk.Connect(sdk.Config{Address: listener.Addr().String(), TokenFile: file}))(t)
 	defer cluster.Close()
 	sent := func() any {
-		must(cluster.Sessions(patient(t), sdk.SessionFilter{}))(t)
+		must.Get(cluster.Sessions(patient(t), sdk.SessionFilter{}))(t)
 		return recorder.last.Load()
 	}
 	if got := sent(); got != "Bearer first" {
@@ -62,6 +63,6 @@ func TestAPastedInvitationMayHaveSpaceAroundIt(t *testing.T) {
 			t.Errorf("the invitation %q gives %v", bad, err)
 		}
 	}
-	must(r.cluster.Join(patient(t), m.Runner, sdk.JoinConfig{Invitation: " " + must(s.Invite(patient(t), "ada", 0))(t) + "\r\n"}))(t)
+	must.Get(r.cluster.Join(patient(t), m.Runner, sdk.JoinConfig{Invitation: " " + must.Get(s.Invite(patient(t), "ada", 0))(t) + "\r\n"}))(t)
 	m.reach(t, "Menu")
 }

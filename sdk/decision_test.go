@@ -10,6 +10,7 @@ import (
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/sdk"
 )
 
@@ -75,8 +76,8 @@ func TestAStandaloneMenuJoinsAndLeaves(t *testing.T) {
 	m := newMachine(t, install(t))
 	m.run(t, "Menu")
 	m.took()
-	p := must(r.tryJoin("ada", m, nil))(t)
-	must(m.Wait(patient(t)))(t)
+	p := must.Get(r.tryJoin("ada", m, nil))(t)
+	must.Get(m.Wait(patient(t)))(t)
 	m.wantSteps(t, "+clock -admin -clock")
 	if _, err := r.tryJoin("bob", m, nil); err == nil {
 		t.Error("one runner followed two sessions")
@@ -135,7 +136,7 @@ func TestAFailedSwitchIsRolledBackEverywhere(t *testing.T) {
 	}
 	s.machine.wantSteps(t, "+clock load:track +track -track unload:track -clock")
 	s.awaitMember(t, "ada", 4, ready)
-	if got := must(p.machine.Wait(patient(t)))(t).Tag(); got != "Arena" {
+	if got := must.Get(p.machine.Wait(patient(t)))(t).Tag(); got != "Arena" {
 		t.Errorf("the client runs %s", got)
 	}
 }
@@ -143,7 +144,7 @@ func TestAFailedSwitchIsRolledBackEverywhere(t *testing.T) {
 func TestAMissedDeadlineCancelsLoading(t *testing.T) {
 	r := newRig(t)
 	m := newMachine(t, install(t))
-	s := server{must(r.cluster.Create(patient(t), m.Runner, sdk.SessionConfig{Name: "match", LoadingTimeout: time.Second}))(t), m}
+	s := server{must.Get(r.cluster.Create(patient(t), m.Runner, sdk.SessionConfig{Name: "match", LoadingTimeout: time.Second}))(t), m}
 	testenv.Eventually(t, "the menu, which on a busy machine may miss the deadline too", func() bool {
 		phase := s.Session().GetDecision().GetPhase()
 		if phase == failed {
@@ -165,7 +166,7 @@ func TestAFirstDecisionThatFailsCanBeReplaced(t *testing.T) {
 	r := newRig(t)
 	m := newMachine(t, install(t))
 	m.on("+cars", fail)
-	s := server{must(r.cluster.Create(patient(t), m.Runner, sdk.SessionConfig{
+	s := server{must.Get(r.cluster.Create(patient(t), m.Runner, sdk.SessionConfig{
 		Name: "match", Start: &contentv1.StartOptions{Url: "?Experience=Race"},
 	}))(t), m}
 	s.awaitDecision(t, 1, "Race", failed)
@@ -188,12 +189,12 @@ func TestAMemberWhoCannotFollow(t *testing.T) {
 	p := r.join("ada", install(t), nil)
 	s.awaitMember(t, "ada", 1, ready)
 
-	dryRun := must(s.SetExperience(patient(t), sdk.Switch{Experience: "Race", DryRun: true}))(t)
+	dryRun := must.Get(s.SetExperience(patient(t), sdk.Switch{Experience: "Race", DryRun: true}))(t)
 	_, err := s.SetExperience(patient(t), sdk.Switch{Experience: "Race", RequireAllMembers: true})
 	if dryRun.GetMismatchCount() != 1 || wantMismatch(t, err).Member != "ada" || s.Session().GetDecision().GetRevision() != 1 {
 		t.Fatalf("the dry run gave %v, and the session is %v", dryRun, s.Session())
 	}
-	must(s.SetExperience(patient(t), sdk.Switch{Experience: "Race", RequireAllMembers: true, DisabledPacks: []string{"night"}}))(t)
+	must.Get(s.SetExperience(patient(t), sdk.Switch{Experience: "Race", RequireAllMembers: true, DisabledPacks: []string{"night"}}))(t)
 	s.awaitMember(t, "ada", 2, ready)
 	if s.machine.run(t, "Race").Has("Night") {
 		t.Error("the runner's own request should keep the pack disabled")
@@ -201,10 +202,10 @@ func TestAMemberWhoCannotFollow(t *testing.T) {
 	s.machine.run(t, "Menu")
 	s.awaitMember(t, "ada", 4, ready)
 
-	if must(s.SetExperience(patient(t), sdk.Switch{Experience: "Race", DryRun: true}))(t).GetMismatchCount() != 0 {
+	if must.Get(s.SetExperience(patient(t), sdk.Switch{Experience: "Race", DryRun: true}))(t).GetMismatchCount() != 0 {
 		t.Error("a switch that names no disabled packs should keep those that there are")
 	}
-	must(s.SetExperience(patient(t), sdk.Switch{Experience: "Race", ExpectedRevision: 4, DisabledPacks: []string{}}))(t)
+	must.Get(s.SetExperience(patient(t), sdk.Switch{Experience: "Race", ExpectedRevision: 4, DisabledPacks: []string{}}))(t)
 	s.awaitMember(t, "ada", 5, failed)
 	testenv.Eventually(t, "the remedy", func() bool { return len(p.Status().Verdict.GetRemedies()) == 1 })
 	_, err = p.machine.Wait(patient(t))

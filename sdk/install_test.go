@@ -8,6 +8,7 @@ import (
 
 	"github.com/stagecrew/stagecrew/examples/game"
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/sdk"
 )
 
@@ -21,17 +22,17 @@ func TestInstallListsWhatIsNotInstalled(t *testing.T) {
 }
 
 func TestModsAreInlineAndCanBeDisabled(t *testing.T) {
-	modded := must(sdk.LoadInstall(sdk.InstallConfig{Paths: []string{"testdata/base.yaml"}, Mods: []string{"testdata/night.yaml"}}))(t)
+	modded := must.Get(sdk.LoadInstall(sdk.InstallConfig{Paths: []string{"testdata/base.yaml"}, Mods: []string{"testdata/night.yaml"}}))(t)
 	if p := modded.Proto(); len(p.GetPacks()) != 1 || len(p.GetInlinePacks()) != 1 {
 		t.Errorf("described as %v", p)
 	}
-	if !must(modded.Resolve("Race"))(t).Has("Night") || must(modded.Resolve("Race", "night"))(t).Has("Night") {
+	if !must.Get(modded.Resolve("Race"))(t).Has("Night") || must.Get(modded.Resolve("Race", "night"))(t).Has("Night") {
 		t.Error("Night should join Race unless its pack is disabled")
 	}
 }
 
 func TestBadInstallsNameTheCause(t *testing.T) {
-	base := string(must(os.ReadFile("testdata/base.yaml"))(t))
+	base := string(must.Get(os.ReadFile("testdata/base.yaml"))(t))
 	typo := fstest.MapFS{"p.yaml": {Data: []byte(strings.Replace(base, "payload:", "paylod:", 1))}}
 	twice := &contentv1.Build{Components: []*contentv1.Component{{Name: "A"}, {Name: "A"}}}
 	for want, config := range map[string]sdk.InstallConfig{
@@ -49,7 +50,7 @@ func TestBadInstallsNameTheCause(t *testing.T) {
 }
 
 func TestNoModStopsTheGame(t *testing.T) {
-	night, base := must(os.ReadFile("testdata/night.yaml"))(t), string(must(os.ReadFile("testdata/base.yaml"))(t))
+	night, base := must.Get(os.ReadFile("testdata/night.yaml"))(t), string(must.Get(os.ReadFile("testdata/base.yaml"))(t))
 	mod := func(spec string) *fstest.MapFile {
 		return &fstest.MapFile{Data: []byte("{apiVersion: stagecrew.dev/v1, kind: Pack, spec: {" + spec + "}}")}
 	}
@@ -61,8 +62,8 @@ func TestNoModStopsTheGame(t *testing.T) {
 		"mods/d-total.yaml":  mod("name: total, version: 1.0.0, experiences: [{tag: B, base: true, guid: a0000000000000000000000000000001}]"),
 		"mods/e-a-copy.yaml": {Data: []byte(base)},
 	}
-	modded := must(sdk.LoadInstall(sdk.InstallConfig{Paths: []string{"testdata/base.yaml"}, ModFS: mods, Mods: []string{"absent", "empty", "mods"}}))(t)
-	if len(modded.Proto().GetInlinePacks()) != 1 || !must(modded.Resolve("Race"))(t).Has("Night") {
+	modded := must.Get(sdk.LoadInstall(sdk.InstallConfig{Paths: []string{"testdata/base.yaml"}, ModFS: mods, Mods: []string{"absent", "empty", "mods"}}))(t)
+	if len(modded.Proto().GetInlinePacks()) != 1 || !must.Get(modded.Resolve("Race"))(t).Has("Night") {
 		t.Errorf("the one good mod should load, and got %v", modded.Proto())
 	}
 	warnings := strings.Join(modded.Warnings(), "\n")
@@ -74,10 +75,10 @@ func TestNoModStopsTheGame(t *testing.T) {
 }
 
 func TestPublishLeavesNoDefinitionBehind(t *testing.T) {
-	cluster := must(sdk.Connect(sdk.Config{Address: newRig(t).content.Addr()}))(t)
+	cluster := must.Get(sdk.Connect(sdk.Config{Address: newRig(t).content.Addr()}))(t)
 	defer cluster.Close()
 	files := fstest.MapFS{
-		"base/pack.yaml":       {Data: must(os.ReadFile("testdata/base.yaml"))(t)},
+		"base/pack.yaml":       {Data: must.Get(os.ReadFile("testdata/base.yaml"))(t)},
 		"types/crate_def.json": {Data: []byte(`{"channels": [{"frequency": 1}]}`)},
 	}
 	if err := cluster.Publish(patient(t), files); err == nil || !strings.Contains(err.Error(), "crate_def.json belongs to no pack") {

@@ -11,13 +11,14 @@ import (
 
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/sdk"
 )
 
 var race = &contentv1.StartOptions{GameModeExperience: "Race"}
 
 func built(t *testing.T, a, b uint64) *sdk.Install {
-	return must(sdk.LoadInstall(sdk.InstallConfig{Paths: []string{"testdata/base.yaml"}, Build: &contentv1.Build{
+	return must.Get(sdk.LoadInstall(sdk.InstallConfig{Paths: []string{"testdata/base.yaml"}, Build: &contentv1.Build{
 		Components: []*contentv1.Component{{Name: "A", Hash: a}, {Name: "B", Hash: b}},
 	}}))(t)
 }
@@ -25,7 +26,7 @@ func built(t *testing.T, a, b uint64) *sdk.Install {
 func TestAnUnknownBuildIsAskedForItsManifest(t *testing.T) {
 	r := newRig(t)
 	s := r.host(built(t, 1, 4), sdk.SessionConfig{})
-	verdict := must(r.cluster.Check(patient(t), must(s.Invite(patient(t), "ada", 0))(t), built(t, 1, 5)))(t)
+	verdict := must.Get(r.cluster.Check(patient(t), must.Get(s.Invite(patient(t), "ada", 0))(t), built(t, 1, 5)))(t)
 	_, err := r.tryJoin("ada", newMachine(t, built(t, 1, 5)), nil)
 	for _, v := range []*contentv1.Verdict{verdict, wantMismatch(t, err).Verdict} {
 		if v.GetCanPlay() || len(v.GetDifferences()) != 1 || v.GetDifferences()[0].GetName() != "B" {
@@ -52,7 +53,7 @@ func TestAMatchmakerAdmitsAPartyWholeOrNotAtAll(t *testing.T) {
 	check(t, s.Update(patient(t), sdk.SessionUpdate{MaxMembers: 2, SetLabels: map[string]string{"region": "eu"}}))
 	for install, want := range map[*sdk.Install]int{whole: 1, lacking: 0} {
 		filter := sdk.SessionFilter{Labels: "region=eu", PlayableBy: install.Proto()}
-		if got := must(r.cluster.Sessions(patient(t), filter))(t); len(got) != want {
+		if got := must.Get(r.cluster.Sessions(patient(t), filter))(t); len(got) != want {
 			t.Errorf("%d sessions are playable, want %d", len(got), want)
 		}
 	}
@@ -63,13 +64,13 @@ func TestAMatchmakerAdmitsAPartyWholeOrNotAtAll(t *testing.T) {
 		t.Fatalf("got %v and %v", refused, err)
 	}
 	bob = &sessionv1.Player{Id: "bob", Install: whole.Proto()}
-	admissions := must(r.cluster.Admit(patient(t), "match", "pair", ada, bob))(t)
+	admissions := must.Get(r.cluster.Admit(patient(t), "match", "pair", ada, bob))(t)
 	_, err = s.Admit(patient(t), "", &sessionv1.Player{Id: "cy", Install: whole.Proto()})
 	if sdk.Reason(err) != "SESSION_FULL" || status.Code(err) != codes.ResourceExhausted || strings.Contains(err.Error(), "rpc error") {
 		t.Errorf("a third player gets %v", err)
 	}
 
-	client := must(r.cluster.Join(patient(t), newMachine(t, whole).Runner, sdk.JoinConfig{Ticket: admissions[0].GetTicket().GetToken()}))(t)
+	client := must.Get(r.cluster.Join(patient(t), newMachine(t, whole).Runner, sdk.JoinConfig{Ticket: admissions[0].GetTicket().GetToken()}))(t)
 	s.awaitMember(t, client.ID(), 1, ready)
 	// What bob really has counts, and not what the matchmaker was told.
 	_, err = r.cluster.Join(patient(t), newMachine(t, lacking).Runner, sdk.JoinConfig{Ticket: admissions[1].GetTicket().GetToken()})
@@ -80,9 +81,9 @@ func TestAMatchmakerAdmitsAPartyWholeOrNotAtAll(t *testing.T) {
 
 func TestInlineModsPlayTogether(t *testing.T) {
 	r := newRig(t)
-	modded := must(sdk.LoadInstall(sdk.InstallConfig{Paths: []string{"testdata/base.yaml"}, Mods: []string{"testdata/night.yaml"}}))(t)
+	modded := must.Get(sdk.LoadInstall(sdk.InstallConfig{Paths: []string{"testdata/base.yaml"}, Mods: []string{"testdata/night.yaml"}}))(t)
 	r.host(modded, sdk.SessionConfig{Start: race})
-	if !must(r.join("ada", modded, nil).machine.Wait(patient(t)))(t).Has("Night") {
+	if !must.Get(r.join("ada", modded, nil).machine.Wait(patient(t)))(t).Has("Night") {
 		t.Error("the mod should be in the chain")
 	}
 }
@@ -120,17 +121,17 @@ func TestKickAndEndGiveTheirReasons(t *testing.T) {
 
 func TestAListenServerRunsEveryStage(t *testing.T) {
 	r := newRig(t)
-	s := r.host(install(t), sdk.SessionConfig{HostTicket: must(r.cluster.IssueHostTicket(patient(t), "match", "ada"))(t)})
+	s := r.host(install(t), sdk.SessionConfig{HostTicket: must.Get(r.cluster.IssueHostTicket(patient(t), "match", "ada"))(t)})
 	s.machine.wantSteps(t, "load:engine +core +clock +keys +admin")
 	guest := newMachine(t, install(t))
-	must(r.cluster.Join(patient(t), guest.Runner, sdk.JoinConfig{Invitation: must(s.Invite(patient(t), "bob", 0))(t)}))(t)
+	must.Get(r.cluster.Join(patient(t), guest.Runner, sdk.JoinConfig{Invitation: must.Get(s.Invite(patient(t), "bob", 0))(t)}))(t)
 	s.machine.run(t, "Arena")
 	s.awaitMember(t, "bob", 2, ready)
 	check(t, s.End(patient(t), ""))
 }
 
 func TestPublishRefusesAnotherGamesDocuments(t *testing.T) {
-	cluster := must(sdk.Connect(sdk.Config{Game: "mine"}))(t)
+	cluster := must.Get(sdk.Connect(sdk.Config{Game: "mine"}))(t)
 	defer cluster.Close()
 	files := fstest.MapFS{"b.yaml": {Data: []byte("{apiVersion: stagecrew.dev/v1, kind: Build, metadata: {name: b, namespace: theirs}, spec: {}}")}}
 	if err := cluster.Publish(t.Context(), files); err == nil || !strings.Contains(err.Error(), `"theirs"`) {

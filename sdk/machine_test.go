@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/sdk"
 )
 
@@ -103,7 +104,7 @@ func (m *machine) wantSteps(t *testing.T, want string) {
 func (m *machine) run(t *testing.T, name string) *sdk.Experience {
 	t.Helper()
 	check(t, m.SetExperience(patient(t), name))
-	return must(m.Wait(patient(t)))(t)
+	return must.Get(m.Wait(patient(t)))(t)
 }
 
 func (m *machine) reach(t *testing.T, tag string) {
@@ -134,7 +135,7 @@ func (b *logBuffer) has(text string) bool { return strings.Contains(b.String(), 
 
 func install(t *testing.T, paths ...string) *sdk.Install {
 	t.Helper()
-	return must(sdk.LoadInstall(sdk.InstallConfig{FS: os.DirFS("testdata"), Paths: append(paths, "base.yaml")}))(t)
+	return must.Get(sdk.LoadInstall(sdk.InstallConfig{FS: os.DirFS("testdata"), Paths: append(paths, "base.yaml")}))(t)
 }
 
 func patient(t *testing.T) context.Context {
@@ -147,14 +148,6 @@ func check(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
-	}
-}
-
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		check(t, err)
-		return value
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/sdk"
 	"github.com/stagecrew/stagecrew/services/session"
 )
@@ -45,7 +46,7 @@ func TestAWriteWhoseReplyIsLostAppliesOnce(t *testing.T) {
 	receive(t, ada.Done())
 	check(t, bob.Leave(patient(t)))
 	check(t, s.Release(patient(t)))
-	successor := must(r.cluster.Claim(patient(t), s.machine.Runner, sdk.ClaimConfig{Name: "match"}))(t)
+	successor := must.Get(r.cluster.Claim(patient(t), s.machine.Runner, sdk.ClaimConfig{Name: "match"}))(t)
 	check(t, successor.End(patient(t), ""))
 }
 
@@ -78,7 +79,7 @@ func TestAMatchOutlivesTheControlPlane(t *testing.T) {
 	w := r.populated()
 	s := server{machine: newMachine(t, install(t))}
 	testenv.Eventually(t, "a session made before its host ticket expires", func() bool {
-		hostTicket := must(r.cluster.IssueHostTicket(patient(t), "match", "host"))(t)
+		hostTicket := must.Get(r.cluster.IssueHostTicket(patient(t), "match", "host"))(t)
 		s.Authority, _ = r.cluster.Create(patient(t), s.machine.Runner, sdk.SessionConfig{Name: "match", World: w, Lease: life, HostTicket: hostTicket})
 		return s.Authority != nil
 	})
@@ -102,7 +103,7 @@ func TestAMatchOutlivesTheControlPlane(t *testing.T) {
 	check(t, receive(t, switched))
 	s.awaitMember(t, "ada", 2, ready)
 	testenv.Eventually(t, "the session to be held again", func() bool {
-		held := must(r.cluster.Sessions(patient(t), sdk.SessionFilter{}))(t)[0].GetAuthority()
+		held := must.Get(r.cluster.Sessions(patient(t), sdk.SessionFilter{}))(t)[0].GetAuthority()
 		return r.log.has("held again") && !held.GetOrphaned() && held.GetEpoch() == epoch && p.Status() == sdk.Status{}
 	})
 	if step(); len(view.seen) > 0 {
@@ -130,8 +131,8 @@ func TestASuccessorAdoptsTheWorldAndThePausedServerStops(t *testing.T) {
 	adopted, m := sdk.NewWorld(sdk.WorldConfig{}), newMachine(t, install(t))
 	var atFirstStage int
 	m.on("+core", func(context.Context) error { atFirstStage = len(adopted.Objects()); return nil })
-	must(healthy.Claim(patient(t), m.Runner, sdk.ClaimConfig{Name: "match", World: adopted, Adopt: true, Wait: true}))(t)
-	must(m.Wait(patient(t)))(t)
+	must.Get(healthy.Claim(patient(t), m.Runner, sdk.ClaimConfig{Name: "match", World: adopted, Adopt: true, Wait: true}))(t)
+	must.Get(m.Wait(patient(t)))(t)
 	if diff := cmp.Diff(w.Objects(), adopted.Objects()); diff != "" || adopted.View("ada").Viewpoint != 1 || atFirstStage != 2 {
 		t.Errorf("the first stage found %d objects, and ada has %v\n%s", atFirstStage, adopted.View("ada"), diff)
 	}
@@ -185,7 +186,7 @@ func TestClientsResyncAfterARelayDies(t *testing.T) {
 	if problems := w.Flush(); len(problems) != 1 || !strings.Contains(problems[0].Message, `"horn" is lost`) {
 		t.Errorf("the problems are %v", problems)
 	}
-	number := must(view.SendInput([]byte("meanwhile")))(t)
+	number := must.Get(view.SendInput([]byte("meanwhile")))(t)
 
 	r.startRelay("b")
 	view.until(t, "the world again", func() bool { return view.matches(w) && view.Synced() && p.Status() == sdk.Status{} })

@@ -11,6 +11,7 @@ import (
 	relayv1 "github.com/stagecrew/stagecrew/gen/stagecrew/relay/v1"
 	"github.com/stagecrew/stagecrew/internal/chassis/chassistest"
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/sdk"
 )
 
@@ -171,7 +172,7 @@ func TestInputsKeepTheirNumbersAcrossAClientsRestart(t *testing.T) {
 	var heard []string
 	send := func(inputs ...string) {
 		for _, input := range inputs {
-			must(view.SendInput([]byte(input)))(t)
+			must.Get(view.SendInput([]byte(input)))(t)
 		}
 		view.until(t, "the acknowledgement", func() bool {
 			for _, input := range w.Inputs() {
@@ -188,7 +189,7 @@ func TestInputsKeepTheirNumbersAcrossAClientsRestart(t *testing.T) {
 	send("a", "b", "c")
 	p.Close()
 	view = newScreen(false)
-	must(r.cluster.Join(patient(t), p.machine.Runner, sdk.JoinConfig{Ticket: p.Ticket(), Mirror: view.Mirror}))(t)
+	must.Get(r.cluster.Join(patient(t), p.machine.Runner, sdk.JoinConfig{Ticket: p.Ticket(), Mirror: view.Mirror}))(t)
 	send("d")
 	if got := strings.Join(heard, " "); got != "ada:a ada:b ada:c ada:d" {
 		t.Errorf("the server heard %s", got)
@@ -201,10 +202,10 @@ func TestTheLowerOfTwoBudgetsHolds(t *testing.T) {
 	w := r.populated()
 	s, _, view := r.match(sdk.SessionConfig{World: w})
 	relay := relayv1.NewRelayServiceClient(chassistest.Dial(t, s.Session().GetRelay().GetInternalAddress(), ""))
-	pictures := must(relay.Inspect(patient(t), &relayv1.InspectRequest{Session: "match", IntervalMillis: 100}))(t)
+	pictures := must.Get(relay.Inspect(patient(t), &relayv1.InspectRequest{Session: "match", IntervalMillis: 100}))(t)
 	await := func(budget uint32) {
 		testenv.Eventually(t, fmt.Sprint("a budget of ", budget), func() bool {
-			return must(pictures.Recv())(t).GetViewers()[0].GetBudgetBytesPerSecond() == budget
+			return must.Get(pictures.Recv())(t).GetViewers()[0].GetBudgetBytesPerSecond() == budget
 		})
 	}
 	w.SetView("ada", sdk.View{Viewpoint: 1, BytesPerSecond: 9000})

@@ -12,6 +12,7 @@ import (
 
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/sdk"
 )
 
@@ -76,7 +77,7 @@ func TestASecondCopyOfAPlayerTakesTheSeat(t *testing.T) {
 	w := r.populated()
 	_, first, _ := r.match(sdk.SessionConfig{World: w})
 	view := newScreen(false)
-	second := must(r.cluster.Join(patient(t), newMachine(t, install(t)).Runner, sdk.JoinConfig{Ticket: first.Ticket(), Mirror: view.Mirror}))(t)
+	second := must.Get(r.cluster.Join(patient(t), newMachine(t, install(t)).Runner, sdk.JoinConfig{Ticket: first.Ticket(), Mirror: view.Mirror}))(t)
 	view.until(t, "the world", func() bool { return view.matches(w) })
 	if receive(t, first.Done()); !errors.Is(first.Err(), sdk.ErrSeatLost) || second.Err() != nil {
 		t.Errorf("the first stopped with %v, and the second with %v", first.Err(), second.Err())
@@ -102,7 +103,7 @@ func TestAWorldLargerThanOneMessageIsSentAndAdopted(t *testing.T) {
 	check(t, s.Release(patient(t)))
 
 	adopted := sdk.NewWorld(sdk.WorldConfig{})
-	must(r.cluster.Claim(patient(t), s.machine.Runner, sdk.ClaimConfig{Name: "match", World: adopted, Adopt: true}))(t)
+	must.Get(r.cluster.Claim(patient(t), s.machine.Runner, sdk.ClaimConfig{Name: "match", World: adopted, Adopt: true}))(t)
 	if got := len(adopted.Objects()); got != 101 {
 		t.Errorf("adopted %d objects", got)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/stagecrew/stagecrew/internal/chassis/chassistest"
 	"github.com/stagecrew/stagecrew/internal/etcdembed/etcdtest"
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/internal/ticket"
 	"github.com/stagecrew/stagecrew/sdk"
 	"github.com/stagecrew/stagecrew/services/catalog"
@@ -38,15 +39,15 @@ func newRig(t *testing.T, tweaks ...func(*session.Config)) *rig {
 
 func startRig(t *testing.T, tweaks ...func(*session.Config)) *rig {
 	etcd, keyFile := etcdtest.Client(t), filepath.Join(t.TempDir(), "key.pem")
-	check(t, os.WriteFile(keyFile, must(ticket.NewKey())(t), 0o600))
+	check(t, os.WriteFile(keyFile, must.Get(ticket.NewKey())(t), 0o600))
 	r := &rig{t: t, log: new(logBuffer)}
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Log(r.log)
 		}
 	})
-	r.content = chassistest.Serve(t, must(catalog.New(t.Context(), catalog.Config{Etcd: etcd}))(t))
-	chains := chassistest.Serve(t, must(resolver.New(t.Context(), resolver.Config{Catalog: r.content.Conn}))(t))
+	r.content = chassistest.Serve(t, must.Get(catalog.New(t.Context(), catalog.Config{Etcd: etcd}))(t))
+	chains := chassistest.Serve(t, must.Get(resolver.New(t.Context(), resolver.Config{Catalog: r.content.Conn}))(t))
 	r.config = session.Config{Etcd: etcd, Catalog: r.content.Conn, Resolver: chains.Conn, SigningKeyFile: keyFile}
 	for _, tweak := range tweaks {
 		tweak(&r.config)
@@ -58,7 +59,7 @@ func startRig(t *testing.T, tweaks ...func(*session.Config)) *rig {
 }
 
 func (r *rig) startSessions(address string) {
-	service := must(session.New(r.t.Context(), r.config))(r.t)
+	service := must.Get(session.New(r.t.Context(), r.config))(r.t)
 	r.sessions = chassistest.ServeWith(r.t, chassis.Options{Listen: address}, service)
 }
 
@@ -67,15 +68,15 @@ func (r *rig) connect(tweaks ...func(*sdk.Config)) *sdk.Cluster {
 	for _, tweak := range tweaks {
 		tweak(&config)
 	}
-	cluster := must(sdk.Connect(config))(r.t)
+	cluster := must.Get(sdk.Connect(config))(r.t)
 	r.t.Cleanup(cluster.Close)
 	return cluster
 }
 
 // startRelay returns the function that stops it, with no time to drain.
 func (r *rig) startRelay(name string) (stop func()) {
-	server := must(chassis.Listen(chassis.Options{Listen: "127.0.0.1:0", HTTP: "127.0.0.1:0", DrainTimeout: time.Nanosecond}))(r.t)
-	server.Add(must(relay.New(r.t.Context(), relay.Config{
+	server := must.Get(chassis.Listen(chassis.Options{Listen: "127.0.0.1:0", HTTP: "127.0.0.1:0", DrainTimeout: time.Nanosecond}))(r.t)
+	server.Add(must.Get(relay.New(r.t.Context(), relay.Config{
 		Name: name, InternalAddress: server.Addr(), Session: chassistest.Dial(r.t, r.sessions.Addr(), ""),
 	}))(r.t))
 	ctx, cancel := context.WithCancel(context.Background())
@@ -99,8 +100,8 @@ func (r *rig) host(install *sdk.Install, config sdk.SessionConfig) server {
 	r.t.Helper()
 	m := newMachine(r.t, install)
 	config.Name, config.Lease = "match", cmp.Or(config.Lease, time.Minute)
-	authority := must(r.cluster.Create(patient(r.t), m.Runner, config))(r.t)
-	must(m.Wait(patient(r.t)))(r.t)
+	authority := must.Get(r.cluster.Create(patient(r.t), m.Runner, config))(r.t)
+	must.Get(m.Wait(patient(r.t)))(r.t)
 	return server{authority, m}
 }
 
@@ -111,12 +112,12 @@ type player struct {
 
 func (r *rig) tryJoin(name string, m *machine, mirror *sdk.Mirror) (player, error) {
 	r.t.Helper()
-	invitation := must(r.cluster.Invite(patient(r.t), "match", name, time.Minute))(r.t)
+	invitation := must.Get(r.cluster.Invite(patient(r.t), "match", name, time.Minute))(r.t)
 	client, err := r.cluster.Join(patient(r.t), m.Runner, sdk.JoinConfig{Invitation: invitation, Mirror: mirror})
 	return player{client, m}, err
 }
 
 func (r *rig) join(name string, install *sdk.Install, mirror *sdk.Mirror) player {
 	r.t.Helper()
-	return must(r.tryJoin(name, newMachine(r.t, install), mirror))(r.t)
+	return must.Get(r.tryJoin(name, newMachine(r.t, install), mirror))(r.t)
 }

@@ -11,6 +11,7 @@ import (
 
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/sdk"
 )
 
@@ -138,7 +139,7 @@ func TestProgressAndSlowStageWarning(t *testing.T) {
 	check(t, m.SetExperience(t.Context(), "Arena"))
 	testenv.Eventually(t, "the warning", func() bool { return m.log.has(`level=WARN msg="a stage is taking long" stage=teams`) })
 	release()
-	must(m.Wait(patient(t)))(t)
+	must.Get(m.Wait(patient(t)))(t)
 	if got := strings.Join(progress, " "); got != "1/3:Arena 2/3:Arena 3/3:Arena" {
 		t.Errorf("progress: %s", got)
 	}
@@ -159,7 +160,7 @@ func TestStart(t *testing.T) {
 		t.Errorf("a name that cannot activate gives %v", err)
 	}
 	check(t, m.Start(&contentv1.StartOptions{CommandLine: "game -Experience=race"}))
-	if got := must(m.Wait(patient(t)))(t).Tag(); got != "Race" || !m.log.has("command line") {
+	if got := must.Get(m.Wait(patient(t)))(t).Tag(); got != "Race" || !m.log.has("command line") {
 		t.Errorf("started %s, and logged %s", got, m.log)
 	}
 }

@@ -23,6 +23,7 @@ import (
 	"github.com/stagecrew/stagecrew/internal/apierror"
 	"github.com/stagecrew/stagecrew/internal/dial"
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -68,16 +69,9 @@ func (awkward) FullDuplexCall(stream testpb.TestService_FullDuplexCallServer) er
 	return err
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func serve(t *testing.T, opts Options) (server *Server, stop func()) {
 	opts.Listen, opts.HTTP = "127.0.0.1:0", "127.0.0.1:0"
-	server = must(Listen(opts))
+	server = must.Get(Listen(opts))(t)
 	server.Add(awkward{})
 	ctx, cancel := context.WithCancel(context.Background())
 	served := make(chan error)
@@ -93,7 +87,7 @@ func serve(t *testing.T, opts Options) (server *Server, stop func()) {
 }
 
 func connect(t *testing.T, server *Server, extra ...grpc.DialOption) testpb.TestServiceClient {
-	conn := must(dial.New(server.Addr(), dial.Options{}, extra...))
+	conn := must.Get(dial.New(server.Addr(), dial.Options{}, extra...))(t)
 	t.Cleanup(func() { _ = conn.Close() })
 	return testpb.NewTestServiceClient(conn)
 }
@@ -121,8 +115,8 @@ func TestInnerFailuresStayInTheLog(t *testing.T) {
 
 func TestShutdownTellsStreamsWhy(t *testing.T) {
 	server, stop := serve(t, Options{ShutdownTimeout: testenv.Patience})
-	stream := must(connect(t, server).StreamingOutputCall(t.Context(), &testpb.StreamingOutputCallRequest{}))
-	must(stream.Recv())
+	stream := must.Get(connect(t, server).StreamingOutputCall(t.Context(), &testpb.StreamingOutputCallRequest{}))(t)
+	must.Get(stream.Recv())(t)
 	stop()
 	if _, err := stream.Recv(); !apierror.ShuttingDown.Is(err) {
 		t.Errorf("got %v", err)
@@ -131,8 +125,8 @@ func TestShutdownTellsStreamsWhy(t *testing.T) {
 
 func TestShutdownCutsOffAStreamThatWillNotEnd(t *testing.T) {
 	server, stop := serve(t, Options{ShutdownTimeout: time.Millisecond})
-	stream := must(connect(t, server).FullDuplexCall(t.Context()))
-	must(stream.Recv())
+	stream := must.Get(connect(t, server).FullDuplexCall(t.Context()))(t)
+	must.Get(stream.Recv())(t)
 	stop()
 	if _, err := stream.Recv(); status.Code(err) != codes.Unavailable {
 		t.Errorf("got %v", err)
@@ -159,8 +153,8 @@ func TestCertificatesRotateOnBothPorts(t *testing.T) {
 		return ca
 	}
 	first := rotate()
-	server, _ := serve(t, Options{TLS: must(serverTLS(nil, pair))})
-	creds := must(files.Credentials(nil))
+	server, _ := serve(t, Options{TLS: must.Get(serverTLS(nil, pair))(t)})
+	creds := must.Get(files.Credentials(nil))(t)
 	overHTTP := func(ca *testenv.CA) bool {
 		roots := x509.NewCertPool()
 		roots.AppendCertsFromPEM(ca.PEM)

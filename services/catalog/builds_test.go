@@ -8,6 +8,7 @@ import (
 
 	catalogv1 "github.com/stagecrew/stagecrew/gen/stagecrew/catalog/v1"
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/services/catalog"
 )
 
@@ -21,13 +22,13 @@ func (c client) publishBuild(name string, hashes ...uint64) (*catalogv1.PublishB
 }
 
 func (c client) countBuilds(request *catalogv1.ListBuildsRequest) int {
-	return len(must(c.ListBuilds(c.t.Context(), request))(c.t).GetBuilds())
+	return len(must.Get(c.ListBuilds(c.t.Context(), request))(c.t).GetBuilds())
 }
 
 func TestBuildsWithOneSumStayDistinct(t *testing.T) {
 	c := start(t, catalog.Config{})
-	one, two := must(c.publishBuild("one", 1, 4))(t).GetInfo(), must(c.publishBuild("two", 2, 3))(t).GetInfo()
-	must(c.publishBuild("wraps", 1<<63, 1<<63))(t)
+	one, two := must.Get(c.publishBuild("one", 1, 4))(t).GetInfo(), must.Get(c.publishBuild("two", 2, 3))(t).GetInfo()
+	must.Get(c.publishBuild("wraps", 1<<63, 1<<63))(t)
 	if one.GetDigest() == two.GetDigest() || one.GetSystemHash() != 5 || two.GetSystemHash() != 5 {
 		t.Errorf("got %v and %v", one, two)
 	}
@@ -36,7 +37,7 @@ func TestBuildsWithOneSumStayDistinct(t *testing.T) {
 			t.Errorf("%d builds have the sum %d, want %d", got, sum, want)
 		}
 	}
-	got := must(c.GetBuild(t.Context(), &catalogv1.GetBuildRequest{Digest: strings.ToUpper(two.GetDigest())}))(t)
+	got := must.Get(c.GetBuild(t.Context(), &catalogv1.GetBuildRequest{Digest: strings.ToUpper(two.GetDigest())}))(t)
 	if got.GetBuild().GetComponents()[1].GetHash() != 3 || !proto.Equal(got.GetInfo(), two) {
 		t.Errorf("got %v", got)
 	}
@@ -44,17 +45,17 @@ func TestBuildsWithOneSumStayDistinct(t *testing.T) {
 
 func TestRepublishingAndWithdrawingABuild(t *testing.T) {
 	c := start(t, catalog.Config{})
-	info := must(c.publishBuild("first", 7))(t).GetInfo()
-	if again := must(c.publishBuild("second", 7))(t); again.GetChanged() || !proto.Equal(again.GetInfo(), info) {
+	info := must.Get(c.publishBuild("first", 7))(t).GetInfo()
+	if again := must.Get(c.publishBuild("second", 7))(t); again.GetChanged() || !proto.Equal(again.GetInfo(), info) {
 		t.Errorf("the same components again gave %v", again)
 	}
 	published := c.revision()
-	must(c.WithdrawBuild(t.Context(), &catalogv1.WithdrawBuildRequest{Digest: info.GetDigest()}))(t)
+	must.Get(c.WithdrawBuild(t.Context(), &catalogv1.WithdrawBuildRequest{Digest: info.GetDigest()}))(t)
 	if c.countBuilds(&catalogv1.ListBuildsRequest{}) != 0 || c.countBuilds(&catalogv1.ListBuildsRequest{SystemHash: proto.Uint64(7)}) != 0 ||
 		c.countBuilds(&catalogv1.ListBuildsRequest{SystemHash: proto.Uint64(7), IncludeWithdrawn: true}) != 1 || c.revision() <= published {
 		t.Error("the withdrawal doesn't show in the lists and the revision")
 	}
-	if restored := must(c.publishBuild("first", 7))(t); !restored.GetChanged() || c.countBuilds(&catalogv1.ListBuildsRequest{}) != 1 {
+	if restored := must.Get(c.publishBuild("first", 7))(t); !restored.GetChanged() || c.countBuilds(&catalogv1.ListBuildsRequest{}) != 1 {
 		t.Errorf("publishing it again gave %v", restored)
 	}
 }

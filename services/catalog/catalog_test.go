@@ -17,6 +17,7 @@ import (
 	"github.com/stagecrew/stagecrew/internal/chassis/chassistest"
 	"github.com/stagecrew/stagecrew/internal/etcdembed/etcdtest"
 	"github.com/stagecrew/stagecrew/internal/pack/packtest"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/internal/ticket"
 	"github.com/stagecrew/stagecrew/services/catalog"
 )
@@ -48,18 +49,7 @@ func (c client) publish(spec string) (*catalogv1.PublishPackResponse, error) {
 }
 
 func (c client) revision() int64 {
-	return must(c.GetRevision(c.t.Context(), &catalogv1.GetRevisionRequest{}))(c.t).GetRevision()
-}
-
-// must takes a call's results, and then the test to fail if it gave an error.
-func must[Reply any](reply Reply, err error) func(*testing.T) Reply {
-	return func(t *testing.T) Reply {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return reply
-	}
+	return must.Get(c.GetRevision(c.t.Context(), &catalogv1.GetRevisionRequest{}))(c.t).GetRevision()
 }
 
 func errorOf[Reply any](_ Reply, err error) error { return err }
@@ -73,7 +63,7 @@ func expectReason(t *testing.T, err error, reason, part string) {
 
 func TestANewerStorageFormatKeepsTheCatalogFromStarting(t *testing.T) {
 	etcd := etcdtest.Client(t)
-	must(etcd.Put(t.Context(), "catalog/format", "2"))(t)
+	must.Get(etcd.Put(t.Context(), "catalog/format", "2"))(t)
 	if _, err := catalog.New(t.Context(), catalog.Config{Etcd: etcd}); err == nil || !strings.Contains(err.Error(), "newer than this release") {
 		t.Errorf("got %v", err)
 	}
@@ -105,10 +95,10 @@ func TestEveryCallChecksItsCaller(t *testing.T) {
 		tokens[name], access.Keys = secret, append(access.Keys, key)
 	}
 	path := filepath.Join(t.TempDir(), "access.yaml")
-	if err := os.WriteFile(path, must(yaml.Marshal(access))(t), 0o600); err != nil {
+	if err := os.WriteFile(path, must.Get(yaml.Marshal(access))(t), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	authenticator := must(auth.WatchAccessFile(path, func(err error) { t.Error(err) }))(t)
+	authenticator := must.Get(auth.WatchAccessFile(path, func(err error) { t.Error(err) }))(t)
 	address := chassistest.ServeWith(t, chassis.Options{Authenticator: authenticator}, newService(t, catalog.Config{})).Addr()
 
 	for caller, token := range tokens {

@@ -15,6 +15,7 @@ import (
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	"github.com/stagecrew/stagecrew/internal/etcdembed/etcdtest"
 	"github.com/stagecrew/stagecrew/internal/pack/packtest"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/services/catalog"
 )
 
@@ -24,7 +25,7 @@ const (
 )
 
 func (c client) list(request *catalogv1.ListPacksRequest) (listed, nextToken string) {
-	reply := must(c.ListPacks(c.t.Context(), request))(c.t)
+	reply := must.Get(c.ListPacks(c.t.Context(), request))(c.t)
 	return describe(reply.GetPacks()), reply.GetNextPageToken()
 }
 
@@ -38,9 +39,9 @@ func describe(infos []*catalogv1.PackInfo) string {
 
 func TestPublishingIsIdempotentAndImmutable(t *testing.T) {
 	c := start(t, catalog.Config{})
-	first := must(c.publish(raid))(t)
+	first := must.Get(c.publish(raid))(t)
 	revision := c.revision()
-	again := must(c.publish(`{name: " raid", tier: Mod, experiences: [{tag: RAID, attachTo: [base, Base]}]}`))(t)
+	again := must.Get(c.publish(`{name: " raid", tier: Mod, experiences: [{tag: RAID, attachTo: [base, Base]}]}`))(t)
 	if !first.GetChanged() || again.GetChanged() || !proto.Equal(first.GetInfo(), again.GetInfo()) || len(again.GetWarnings()) != 1 {
 		t.Errorf("got %v and then %v", first, again)
 	}
@@ -50,7 +51,7 @@ func TestPublishingIsIdempotentAndImmutable(t *testing.T) {
 	}
 
 	want := packtest.Packs(t, raid)[0]
-	got := must(c.GetPack(t.Context(), &catalogv1.GetPackRequest{Name: "raid", Version: "1.0.0"}))(t)
+	got := must.Get(c.GetPack(t.Context(), &catalogv1.GetPackRequest{Name: "raid", Version: "1.0.0"}))(t)
 	if !proto.Equal(got.GetPack(), want.Spec) || got.GetInfo().GetDigest() != want.Digest || got.GetInfo().GetExperienceCount() != 1 {
 		t.Errorf("got %v", got)
 	}
@@ -83,10 +84,10 @@ func TestAWithdrawnPackIsStillThereAndStillImmutable(t *testing.T) {
 	c, ctx := start(t, catalog.Config{}), t.Context()
 	withdraw := &catalogv1.WithdrawPackRequest{Name: "raid", Version: "1.0.0"}
 	expectReason(t, errorOf(c.WithdrawPack(ctx, withdraw)), "PACK_NOT_FOUND", "")
-	must(c.publish(raid))(t)
+	must.Get(c.publish(raid))(t)
 	published := c.revision()
 	for range 2 {
-		if !must(c.WithdrawPack(ctx, withdraw))(t).GetInfo().GetWithdrawn() || c.revision() != published+1 {
+		if !must.Get(c.WithdrawPack(ctx, withdraw))(t).GetInfo().GetWithdrawn() || c.revision() != published+1 {
 			t.Error("the pack was not withdrawn exactly once")
 		}
 	}
@@ -95,20 +96,20 @@ func TestAWithdrawnPackIsStillThereAndStillImmutable(t *testing.T) {
 	if usual != "" || all != "raid@1.0.0" {
 		t.Errorf("the lists are %q and %q", usual, all)
 	}
-	must(c.GetPack(ctx, &catalogv1.GetPackRequest{Name: "raid", Version: "1.0.0"}))(t)
+	must.Get(c.GetPack(ctx, &catalogv1.GetPackRequest{Name: "raid", Version: "1.0.0"}))(t)
 	expectReason(t, errorOf(c.publish(otherRaid)), "PACK_VERSION_EXISTS", "")
-	if restored := must(c.publish(raid))(t); !restored.GetChanged() || restored.GetInfo().GetWithdrawn() {
+	if restored := must.Get(c.publish(raid))(t); !restored.GetChanged() || restored.GetInfo().GetWithdrawn() {
 		t.Errorf("publishing it again gave %v", restored)
 	}
 }
 
 func TestAPatchMayReuseAContentIDOnlyIfItPlaysTheSame(t *testing.T) {
 	c := start(t, catalog.Config{})
-	id := must(c.publish(raid))(t).GetInfo().GetContentId()
-	must(c.publish(`{name: raid, version: 1.0.1, contentId: "` + id + `", experiences: [{tag: Raid, attachTo: [Base], displayName: Raid!}]}`))(t)
+	id := must.Get(c.publish(raid))(t).GetInfo().GetContentId()
+	must.Get(c.publish(`{name: raid, version: 1.0.1, contentId: "` + id + `", experiences: [{tag: Raid, attachTo: [Base], displayName: Raid!}]}`))(t)
 	expectReason(t, errorOf(c.publish(`{name: raid, version: 1.0.2, contentId: "`+id+`", experiences: [{tag: Raid, attachTo: [Base], stages: [{kind: K}]}]}`)),
 		"CONTENT_ID_REUSED", "of raid 1.0.0, but Raid has other stages")
-	must(c.publish(`{name: unrelated, contentId: "` + id + `"}`))(t)
+	must.Get(c.publish(`{name: unrelated, contentId: "` + id + `"}`))(t)
 }
 
 func TestOfRivalPublishersOnTwoReplicasOneWins(t *testing.T) {
@@ -140,10 +141,10 @@ func TestOfRivalPublishersOnTwoReplicasOneWins(t *testing.T) {
 func TestPagesShowOneMoment(t *testing.T) {
 	c := start(t, catalog.Config{})
 	for _, spec := range []string{`{name: c}`, `{name: a, version: "2"}`, `{name: ab}`, `{name: a, version: "1"}`} {
-		must(c.publish(spec))(t)
+		must.Get(c.publish(spec))(t)
 	}
 	first, token := c.list(&catalogv1.ListPacksRequest{PageSize: 3})
-	must(c.publish(`{name: d}`))(t)
+	must.Get(c.publish(`{name: d}`))(t)
 	second, end := c.list(&catalogv1.ListPacksRequest{PageSize: 3, PageToken: token})
 	named, _ := c.list(&catalogv1.ListPacksRequest{Name: "a"})
 	if first != "a@1 a@2 ab@1.0.0" || second != "c@1.0.0" || end != "" || named != "a@1 a@2" {
@@ -158,9 +159,9 @@ func TestLookingUpMorePacksThanOneTransactionHolds(t *testing.T) {
 	for i := 2000; i > 1; i-- {
 		request.Packs = append(request.Packs, &contentv1.PackRef{Name: fmt.Sprint("p", i), Version: "1.0.0"})
 	}
-	must(c.publish(`{name: p2}`))(t)
-	must(c.publish(`{name: p2000}`))(t)
-	if got := describe(must(c.LookUpPacks(t.Context(), request))(t).GetPacks()); got != "p2000@1.0.0 p2@1.0.0" {
+	must.Get(c.publish(`{name: p2}`))(t)
+	must.Get(c.publish(`{name: p2000}`))(t)
+	if got := describe(must.Get(c.LookUpPacks(t.Context(), request))(t).GetPacks()); got != "p2000@1.0.0 p2@1.0.0" {
 		t.Errorf("got %q", got)
 	}
 }
@@ -168,8 +169,8 @@ func TestLookingUpMorePacksThanOneTransactionHolds(t *testing.T) {
 func TestAPackAtTheSizeLimitFitsEtcd(t *testing.T) {
 	c, spec := start(t, catalog.Config{}), packtest.Spec(t, raid)
 	spec.Experiences[0].Description = strings.Repeat("x", 1<<20-100)
-	must(c.PublishPack(t.Context(), &catalogv1.PublishPackRequest{Pack: spec}))(t)
-	got := must(c.GetPack(t.Context(), &catalogv1.GetPackRequest{Name: "raid", Version: "1.0.0"}))(t)
+	must.Get(c.PublishPack(t.Context(), &catalogv1.PublishPackRequest{Pack: spec}))(t)
+	got := must.Get(c.GetPack(t.Context(), &catalogv1.GetPackRequest{Name: "raid", Version: "1.0.0"}))(t)
 	if !proto.Equal(got.GetPack().GetExperiences()[0], spec.Experiences[0]) {
 		t.Error("the pack came back changed")
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/stagecrew/stagecrew/internal/apierror"
 	"github.com/stagecrew/stagecrew/internal/chassis/chassistest"
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/internal/ticket"
 	"github.com/stagecrew/stagecrew/internal/wire"
 )
@@ -60,14 +61,14 @@ func (r *rig) open(transport, method string) *peer {
 	if transport == overGRPC {
 		conn := chassistest.Dial(r.t, r.relay.Addr(), "")
 		p.stream, err = conn.NewStream(ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, "/stagecrew.relay.v1.RelayService/"+method)
-		must(r.t, err)
+		must.Do(r.t, err)
 		p.send = func(m proto.Message) error { return p.stream.SendMsg(m) }
 		p.receive = func(m proto.Message) error { return p.stream.RecvMsg(m) }
 		return p
 	}
 
 	p.socket, _, err = websocket.Dial(ctx, "ws://"+r.relay.HTTPAddr()+"/relay/v1/"+strings.ToLower(method), nil)
-	must(r.t, err)
+	must.Do(r.t, err)
 	p.socket.SetReadLimit(-1)
 	context.AfterFunc(ctx, func() { _ = p.socket.CloseNow() })
 	format, marshal, unmarshal := websocket.MessageBinary, proto.Marshal, proto.Unmarshal
@@ -133,7 +134,7 @@ func (r *rig) hello(transport, token string) *client {
 		hello.Encodings = []relayv1.Encoding{99, relayv1.Encoding_ENCODING_COMPACT_V1}
 	}
 	c := &client{peer: r.open(transport, "View"), mirror: wire.NewMirror()}
-	must(r.t, c.send(&relayv1.ViewRequest{Kind: &relayv1.ViewRequest_Hello{Hello: hello}}))
+	must.Do(r.t, c.send(&relayv1.ViewRequest{Kind: &relayv1.ViewRequest_Hello{Hello: hello}}))
 	return c
 }
 
@@ -145,7 +146,7 @@ func (r *rig) view(transport string, claims ticket.Claims) *client {
 func (c *client) welcomed() *client {
 	c.t.Helper()
 	var response relayv1.ViewResponse
-	must(c.t, c.receive(&response))
+	must.Do(c.t, c.receive(&response))
 	if c.welcome = response.GetWelcome(); c.welcome == nil {
 		c.t.Fatalf("the first message is %v", &response)
 	}
@@ -155,8 +156,8 @@ func (c *client) welcomed() *client {
 func (c *client) readFrame() *relayv1.Frame {
 	c.t.Helper()
 	var response relayv1.ViewResponse
-	must(c.t, c.receive(&response))
-	must(c.t, c.mirror.Apply(response.GetFrame(), func(change *wire.Change) {
+	must.Do(c.t, c.receive(&response))
+	must.Do(c.t, c.mirror.Apply(response.GetFrame(), func(change *wire.Change) {
 		if change.Event != "" {
 			c.events++
 		}
@@ -186,7 +187,7 @@ type server struct {
 func (r *rig) attach(transport string, claims ticket.Claims, mode relayv1.AttachMode) *server {
 	r.t.Helper()
 	s := &server{peer: r.open(transport, "Publish")}
-	must(r.t, s.send(&relayv1.PublishRequest{Kind: &relayv1.PublishRequest_Attach{Attach: &relayv1.Attach{Ticket: r.sign(claims), Mode: mode}}}))
+	must.Do(r.t, s.send(&relayv1.PublishRequest{Kind: &relayv1.PublishRequest_Attach{Attach: &relayv1.Attach{Ticket: r.sign(claims), Mode: mode}}}))
 	return s
 }
 
@@ -202,7 +203,7 @@ func (r *rig) publish(transport string, claims ticket.Claims) *server {
 func (s *server) read() *relayv1.PublishResponse {
 	s.t.Helper()
 	response := new(relayv1.PublishResponse)
-	must(s.t, s.receive(response))
+	must.Do(s.t, s.receive(response))
 	return response
 }
 
@@ -215,7 +216,7 @@ func (s *server) writeFor(revision int64, operations ...*relayv1.Operation) {
 	s.t.Helper()
 	s.tick++
 	batch := &relayv1.Batch{Tick: s.tick, Revision: revision, Commit: true, Operations: operations}
-	must(s.t, s.send(&relayv1.PublishRequest{Kind: &relayv1.PublishRequest_Batch{Batch: batch}}))
+	must.Do(s.t, s.send(&relayv1.PublishRequest{Kind: &relayv1.PublishRequest_Batch{Batch: batch}}))
 }
 
 // inputs reads n of them, each as "member sequence data".

@@ -15,6 +15,7 @@ import (
 	relayv1 "github.com/stagecrew/stagecrew/gen/stagecrew/relay/v1"
 	"github.com/stagecrew/stagecrew/internal/apierror"
 	"github.com/stagecrew/stagecrew/internal/chassis/chassistest"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/services/relay"
 )
 
@@ -69,9 +70,9 @@ func TestHalfClosedStreamsStillHear(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, relay.Limits{})
 	ann, game := r.view(overGRPC, member("ann")), r.publish(overGRPC, epoch(5))
-	must(t, ann.stream.CloseSend())
+	must.Do(t, ann.stream.CloseSend())
 	game.write(move(1, 2), move(7, 0))
-	must(t, game.stream.CloseSend())
+	must.Do(t, game.stream.CloseSend())
 	ann.sees(1, 2)
 	if game.read().GetReport().GetSkippedCount() != 1 {
 		t.Error("the last batch's report was lost")
@@ -97,7 +98,7 @@ func TestBadWebSocketMessagesAreNamed(t *testing.T) {
 	} {
 		t.Log(name)
 		ann := r.view(overJSON, member("ann"))
-		must(t, ann.socket.Write(t.Context(), c.format, []byte(c.message)))
+		must.Do(t, ann.socket.Write(t.Context(), c.format, []byte(c.message)))
 		ann.endsWith(c.reason, c.say)
 	}
 }
@@ -111,7 +112,7 @@ func TestInspectIsForAdmins(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
 		stream, err := relayv1.NewRelayServiceClient(conn).Inspect(ctx, request)
-		must(t, err)
+		must.Do(t, err)
 		return stream.Recv()
 	}
 

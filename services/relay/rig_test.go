@@ -16,6 +16,7 @@ import (
 	"github.com/stagecrew/stagecrew/internal/chassis/chassistest"
 	assignmentv1 "github.com/stagecrew/stagecrew/internal/gen/stagecrew/assignment/v1"
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/internal/ticket"
 	"github.com/stagecrew/stagecrew/services/relay"
 )
@@ -59,9 +60,9 @@ func wholeSession(name string) *assignmentv1.Assignment {
 func newKeys(t *testing.T) *ticket.KeyRing {
 	t.Helper()
 	key, err := ticket.NewKey()
-	must(t, err)
+	must.Do(t, err)
 	keys, err := ticket.ParseKeyRing(key)
-	must(t, err)
+	must.Do(t, err)
 	return keys
 }
 
@@ -83,7 +84,7 @@ func newRigWith(t *testing.T, limits relay.Limits, options chassis.Options) *rig
 	r.service, err = relay.New(t.Context(), relay.Config{
 		Session: chassistest.Serve(t, r).Conn, InternalAddress: "relay.test:7400", Metrics: r.metrics, Limits: limits,
 	})
-	must(t, err)
+	must.Do(t, err)
 	r.relay = chassistest.ServeWith(t, options, r.service)
 	r.awaitMetric("following", 1)
 	return r
@@ -176,7 +177,7 @@ func (r *rig) sign(claims ticket.Claims) string {
 	}
 	claims.Game, claims.Session = "default", claims.UID
 	token, err := r.keys.Sign(claims)
-	must(r.t, err)
+	must.Do(r.t, err)
 	return token
 }
 
@@ -193,7 +194,7 @@ func expired(claims ticket.Claims) ticket.Claims {
 // metric reads a counter or gauge by the end of its name and its labels' values: "inputs_total taken".
 func (r *rig) metric(name string) float64 {
 	families, err := r.metrics.Gather()
-	must(r.t, err)
+	must.Do(r.t, err)
 	for _, family := range families {
 		for _, m := range family.GetMetric() {
 			key := strings.TrimPrefix(family.GetName(), "stagecrew_relay_")
@@ -211,11 +212,4 @@ func (r *rig) metric(name string) float64 {
 func (r *rig) awaitMetric(name string, value float64) {
 	r.t.Helper()
 	testenv.Eventually(r.t, "the metric "+name, func() bool { return r.metric(name) == value })
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

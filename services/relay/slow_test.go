@@ -11,6 +11,7 @@ import (
 
 	relayv1 "github.com/stagecrew/stagecrew/gen/stagecrew/relay/v1"
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/services/relay"
 )
 
@@ -126,10 +127,10 @@ func TestAStalledClientThatCompressesDelaysNobody(t *testing.T) {
 	r := newRig(t, relay.Limits{StallTimeout: time.Hour})
 	healthy, game := r.view(overGRPC, member("bob")), r.publish(overGRPC, epoch(5))
 	stalled, err := relayv1.NewRelayServiceClient(r.relay.Conn).View(t.Context(), grpc.UseCompressor(gzip.Name))
-	must(t, err)
-	must(t, stalled.Send(&relayv1.ViewRequest{Kind: &relayv1.ViewRequest_Hello{Hello: &relayv1.Hello{Ticket: r.sign(member("ann"))}}}))
+	must.Do(t, err)
+	must.Do(t, stalled.Send(&relayv1.ViewRequest{Kind: &relayv1.ViewRequest_Hello{Hello: &relayv1.Hello{Ticket: r.sign(member("ann"))}}}))
 	_, err = stalled.Recv()
-	must(t, err)
+	must.Do(t, err)
 	for x := range 50 {
 		game.write(reload(x))
 		healthy.sees(1, float64(x))

@@ -24,6 +24,7 @@ import (
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 	"github.com/stagecrew/stagecrew/internal/dial"
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/internal/ticket"
 	"github.com/stagecrew/stagecrew/sdk"
 )
@@ -105,7 +106,7 @@ type target struct {
 
 func checkAccess(t *testing.T, d *deployment) {
 	connect := func(service, token string) *grpc.ClientConn {
-		conn := must(dial.New(d.services[service].Listen, dial.Options{TLS: d.tls, Token: dial.Token(token)}))
+		conn := must.Get(dial.New(d.services[service].Listen, dial.Options{TLS: d.tls, Token: dial.Token(token)}))(t)
 		t.Cleanup(func() { _ = conn.Close() })
 		return conn
 	}
@@ -114,9 +115,9 @@ func checkAccess(t *testing.T, d *deployment) {
 	c := &accessCheck{
 		deployment: d, t: t,
 		sessions: sessionv1.NewSessionServiceClient(connect("session", d.keys["server"])),
-		install:  must(sdk.LoadInstall(exampleInstall)).Proto(),
-		ring:     must(ticket.ParseKeyRing(must(os.ReadFile(d.signingKey)))),
-		stranger: must(ticket.ParseKeyRing(must(ticket.NewKey()))),
+		install:  must.Get(sdk.LoadInstall(exampleInstall))(t).Proto(),
+		ring:     must.Get(ticket.ParseKeyRing(must.Get(os.ReadFile(d.signingKey))(t)))(t),
+		stranger: must.Get(ticket.ParseKeyRing(must.Get(ticket.NewKey())(t)))(t),
 	}
 	elsewhere, unserved := c.newTarget(), maps.Clone(mayCall)
 	for service := range d.services {
@@ -137,20 +138,21 @@ func checkAccess(t *testing.T, d *deployment) {
 }
 
 func (c *accessCheck) checkMethod(conn *grpc.ClientConn, method protoreflect.MethodDescriptor, allowed []string, elsewhere target) {
+	t := c.t
 	at := c.newTarget()
 	refused := map[string]string{"nobody": "", "an unknown key": "sck_unknown"}
 	maps.Copy(refused, c.keys)
 	for kind, token := range at.tickets {
-		claims := must(c.ring.Verify(token))
+		claims := must.Get(c.ring.Verify(token))(t)
 		expired, foreign := claims, claims
 		expired.Expiry, foreign.Game = time.Now().AddDate(-1, 0, 0), otherGame
 		refused[kind] = token
-		refused["expired "+kind] = must(c.ring.Sign(expired))
-		refused["forged "+kind] = must(c.stranger.Sign(claims))
+		refused["expired "+kind] = must.Get(c.ring.Sign(expired))(t)
+		refused["forged "+kind] = must.Get(c.stranger.Sign(claims))(t)
 		// Where the request names no session, a ticket acts on its own.
 		if method.Input().Fields().ByName("session") != nil || !slices.Contains(allowed, kind) {
 			refused["another session's "+kind] = elsewhere.tickets[kind]
-			refused["another game's "+kind] = must(c.ring.Sign(foreign))
+			refused["another game's "+kind] = must.Get(c.ring.Sign(foreign))(t)
 		}
 	}
 	for who, token := range refused {
@@ -158,28 +160,29 @@ func (c *accessCheck) checkMethod(conn *grpc.ClientConn, method protoreflect.Met
 			continue
 		}
 		if err := c.call(conn, method, at, token); status.Code(err) != codes.Unauthenticated && status.Code(err) != codes.PermissionDenied {
-			c.t.Errorf("%s as %s: want a refusal, got %v", method.Name(), who, err)
+			t.Errorf("%s as %s: want a refusal, got %v", method.Name(), who, err)
 		}
 	}
 	for _, who := range allowed {
 		at := c.newTarget() // the call may end it
 		err := c.call(conn, method, at, c.keys[who]+at.tickets[who])
 		if !slices.Contains([]codes.Code{codes.OK, codes.InvalidArgument, codes.NotFound, codes.AlreadyExists}, status.Code(err)) {
-			c.t.Errorf("%s as %s: want it let in, got %v", method.Name(), who, err)
+			t.Errorf("%s as %s: want it let in, got %v", method.Name(), who, err)
 		}
 	}
 }
 
 // newTarget makes a session that a listen server holds, so that every kind of ticket has a part in it.
 func (c *accessCheck) newTarget() target {
+	t := c.t
 	c.made++
-	ctx, name := c.t.Context(), fmt.Sprintf("s%d", c.made)
-	host := must(c.sessions.IssueHostTicket(ctx, &sessionv1.IssueHostTicketRequest{Game: ourGame, Session: name, Host: "hal"})).GetTicket().GetToken()
-	conn := must(dial.New(c.services["session"].Listen, dial.Options{TLS: c.tls, Token: dial.Token(host)}))
+	ctx, name := t.Context(), fmt.Sprintf("s%d", c.made)
+	host := must.Get(c.sessions.IssueHostTicket(ctx, &sessionv1.IssueHostTicketRequest{Game: ourGame, Session: name, Host: "hal"}))(t).GetTicket().GetToken()
+	conn := must.Get(dial.New(c.services["session"].Listen, dial.Options{TLS: c.tls, Token: dial.Token(host)}))(t)
 	defer conn.Close()
-	created := must(sessionv1.NewSessionServiceClient(conn).CreateSession(ctx, &sessionv1.CreateSessionRequest{Install: c.install}))
-	joined := must(c.sessions.Join(ctx, &sessionv1.JoinRequest{Game: ourGame, Session: name, Players: c.players()}))
-	invited := must(c.sessions.Invite(ctx, &sessionv1.InviteRequest{Game: ourGame, Session: name, Member: "ada"}))
+	created := must.Get(sessionv1.NewSessionServiceClient(conn).CreateSession(ctx, &sessionv1.CreateSessionRequest{Install: c.install}))(t)
+	joined := must.Get(c.sessions.Join(ctx, &sessionv1.JoinRequest{Game: ourGame, Session: name, Players: c.players()}))(t)
+	invited := must.Get(c.sessions.Invite(ctx, &sessionv1.InviteRequest{Game: ourGame, Session: name, Member: "ada"}))(t)
 	return target{name: name, epoch: created.GetSession().GetAuthority().GetEpoch(), tickets: map[string]string{
 		"host":       host,
 		"authority":  created.GetTicket().GetToken(),
@@ -194,11 +197,12 @@ func (c *accessCheck) players() []*sessionv1.Player {
 
 // call makes any kind of call, up to its first reply.
 func (c *accessCheck) call(conn *grpc.ClientConn, method protoreflect.MethodDescriptor, at target, token string) error {
-	ctx, cancel := context.WithTimeout(c.t.Context(), testenv.Patience)
+	t := c.t
+	ctx, cancel := context.WithTimeout(t.Context(), testenv.Patience)
 	defer cancel()
 	kind := &grpc.StreamDesc{ClientStreams: method.IsStreamingClient(), ServerStreams: method.IsStreamingServer()}
 	path := fmt.Sprintf("/%s/%s", method.Parent().FullName(), method.Name())
-	stream := must(conn.NewStream(ctx, kind, path, grpc.PerRPCCredentials(dial.Token(token))))
+	stream := must.Get(conn.NewStream(ctx, kind, path, grpc.PerRPCCredentials(dial.Token(token))))(t)
 	_ = stream.SendMsg(request(method, at, token)) // a refusal shows in the reply
 	return stream.RecvMsg(dynamicpb.NewMessage(method.Output()))
 }
@@ -222,15 +226,15 @@ func request(method protoreflect.MethodDescriptor, at target, token string) prot
 
 // servedMethods asks the running service, so that a call can't be served and go unlisted.
 func servedMethods(t *testing.T, conn *grpc.ClientConn) (methods []protoreflect.MethodDescriptor) {
-	stream := must(reflection.NewServerReflectionClient(conn).ServerReflectionInfo(t.Context()))
+	stream := must.Get(reflection.NewServerReflectionClient(conn).ServerReflectionInfo(t.Context()))(t)
 	if err := stream.Send(&reflection.ServerReflectionRequest{MessageRequest: &reflection.ServerReflectionRequest_ListServices{}}); err != nil {
 		t.Fatal(err)
 	}
-	for _, served := range must(stream.Recv()).GetListServicesResponse().GetService() {
+	for _, served := range must.Get(stream.Recv())(t).GetListServicesResponse().GetService() {
 		if strings.HasPrefix(served.GetName(), "grpc.") {
 			continue // health and reflection are open to all
 		}
-		service := must(protoregistry.GlobalFiles.FindDescriptorByName(protoreflect.FullName(served.GetName()))).(protoreflect.ServiceDescriptor)
+		service := must.Get(protoregistry.GlobalFiles.FindDescriptorByName(protoreflect.FullName(served.GetName())))(t).(protoreflect.ServiceDescriptor)
 		for i := range service.Methods().Len() {
 			methods = append(methods, service.Methods().Get(i))
 		}

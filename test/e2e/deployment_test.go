@@ -16,6 +16,7 @@ import (
 	"github.com/stagecrew/stagecrew/internal/devcluster/devtest"
 	"github.com/stagecrew/stagecrew/internal/etcdembed/etcdtest"
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/internal/ticket"
 	"github.com/stagecrew/stagecrew/sdk"
 )
@@ -42,13 +43,6 @@ type service struct {
 	process               *testenv.Process
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func inOneProcess(t *testing.T, programs string) *deployment {
 	cluster := devtest.Start(t)
 	all := service{Listen: cluster.Addr, HTTP: cluster.HTTPAddr}
@@ -62,7 +56,7 @@ func asFourProcesses(t *testing.T, programs string, env ...string) *deployment {
 		programs: programs, services: map[string]service{}, keys: map[string]string{},
 		tls:        &tls.Config{RootCAs: x509.NewCertPool()},
 		caFile:     testenv.WriteFile(t, dir, "ca.crt", ca.PEM),
-		signingKey: testenv.WriteFile(t, dir, "signing.pem", must(ticket.NewKey())),
+		signingKey: testenv.WriteFile(t, dir, "signing.pem", must.Get(ticket.NewKey())(t)),
 	}
 	d.tls.RootCAs.AppendCertsFromPEM(ca.PEM)
 	accessFile := testenv.WriteFile(t, dir, "access.yaml", d.makeKeys(t))
@@ -104,15 +98,16 @@ func (d *deployment) makeKeys(t *testing.T) []byte {
 		}
 		d.keys[name], file.Keys = secret, append(file.Keys, entry)
 	}
-	return must(yaml.Marshal(file))
+	return must.Get(yaml.Marshal(file))(t)
 }
 
 // connect gives the SDK the key with this name; a player has none.
 func (d *deployment) connect(t *testing.T, game, key string) *sdk.Cluster {
-	cluster := must(sdk.Connect(sdk.Config{
+	cluster := must.Get(sdk.Connect(sdk.Config{
 		Address: d.services["session"].Listen, CatalogAddress: d.services["catalog"].Listen,
 		Game: game, Token: d.keys[key], TLS: d.tls, Logger: quiet,
-	}))
+	}))(t)
+
 	t.Cleanup(cluster.Close)
 	return cluster
 }
@@ -130,5 +125,5 @@ func (d *deployment) stagecrew(t *testing.T, args ...string) string {
 	if failed, ok := err.(*exec.ExitError); ok { //nolint:errorlint // Output doesn't wrap it.
 		t.Fatalf("stagecrew %v: %v\n%s", args, err, failed.Stderr)
 	}
-	return string(must(out, err))
+	return string(must.Get(out, err)(t))
 }

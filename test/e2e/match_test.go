@@ -13,6 +13,7 @@ import (
 
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/sdk"
 )
 
@@ -35,19 +36,19 @@ func assembleRealGame(t *testing.T, d *deployment) realGame {
 		return testenv.WriteFile(t, t.TempDir(), "build.yaml", []byte(d.stagecrew(t, "build", "hash", dir, "-o", "yaml")))
 	}
 	game := realGame{pack: copyOf("dyingstar"), build: hash(filepath.Join(data, "o3de/multiplayer-gem"))}
-	pack := must(os.ReadFile(filepath.Join(data, "minetest_game/pack.yaml")))
+	pack := must.Get(os.ReadFile(filepath.Join(data, "minetest_game/pack.yaml")))(t)
 	testenv.WriteFile(t, game.pack, "pack.yaml", pack)
 
 	game.oldPack = testenv.WriteFile(t, t.TempDir(), "pack.yaml", bytes.ReplaceAll(pack, []byte("1.0.0"), []byte("0.9.0")))
 	components := copyOf("o3de/multiplayer-gem")
 	const changed = "NetworkTransformComponent.AutoComponent.xml"
-	testenv.WriteFile(t, components, changed, bytes.Replace(must(os.ReadFile(filepath.Join(components, changed))), []byte("float"), []byte("double"), 1))
+	testenv.WriteFile(t, components, changed, bytes.Replace(must.Get(os.ReadFile(filepath.Join(components, changed)))(t), []byte("float"), []byte("double"), 1))
 	game.oldBuild = hash(components)
 	return game
 }
 
 func newRunner(t *testing.T, config sdk.InstallConfig) *sdk.Runner {
-	runner := sdk.NewRunner(must(sdk.LoadInstall(config)), sdk.RunnerConfig{
+	runner := sdk.NewRunner(must.Get(sdk.LoadInstall(config))(t), sdk.RunnerConfig{
 		Stages: map[string]sdk.StageFunc{sdk.AnyKind: func(context.Context, sdk.Stage) (func(), error) { return nil, nil }},
 		Logger: quiet,
 	})
@@ -86,15 +87,16 @@ func playMatch(t *testing.T, d *deployment) {
 	}
 
 	host, world := machine(game.pack, game.build), sdk.NewWorld(sdk.WorldConfig{Logger: quiet})
-	server := must(d.connect(t, ourGame, "server").Create(ctx, host, sdk.SessionConfig{
+	server := must.Get(d.connect(t, ourGame, "server").Create(ctx, host, sdk.SessionConfig{
 		Name: "match", World: world, Start: &contentv1.StartOptions{Url: "Island?Experience=mod.BEDS"},
-	}))
+	}))(t)
+
 	players := d.connect(t, ourGame, "")
 	player, mirror := machine(game.pack, game.build), sdk.NewMirror(sdk.MirrorConfig{})
-	client := must(players.Join(ctx, player, sdk.JoinConfig{Invitation: must(server.Invite(ctx, "ada", 0)), Mirror: mirror}))
+	client := must.Get(players.Join(ctx, player, sdk.JoinConfig{Invitation: must.Get(server.Invite(ctx, "ada", 0))(t), Mirror: mirror}))(t)
 	awaitChain(t, "Base Mod.dye Mod.player_api Mod.default Mod.spawn Mod.wool Mod.beds", host, player)
 
-	_, err := players.Join(ctx, machine(game.oldPack, game.oldBuild), sdk.JoinConfig{Invitation: must(server.Invite(ctx, "bo", 0))})
+	_, err := players.Join(ctx, machine(game.oldPack, game.oldBuild), sdk.JoinConfig{Invitation: must.Get(server.Invite(ctx, "bo", 0))(t)})
 	checkRefusal(t, err)
 
 	d.stagecrew(t, "set-experience", "match", "Mod.boats")
@@ -168,7 +170,7 @@ func checkRelaying(t *testing.T, world *sdk.World, mirror *sdk.Mirror) {
 		t.Error("a box 400 m away is in view")
 	}
 
-	sequence := must(mirror.SendInput([]byte("run")))
+	sequence := must.Get(mirror.SendInput([]byte("run")))(t)
 	eventually("the result of an input", func() bool {
 		for _, input := range world.Inputs() {
 			if input.Member == "ada" && string(input.Data) == "run" {

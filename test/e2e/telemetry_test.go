@@ -15,6 +15,7 @@ import (
 
 	"github.com/stagecrew/stagecrew/examples/game"
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/sdk"
 )
 
@@ -26,7 +27,7 @@ func startExample(t *testing.T, d *deployment, session string) *sdk.Authority {
 		t.Fatal(err)
 	}
 	config := sdk.SessionConfig{Name: session, World: sdk.NewWorld(sdk.WorldConfig{Logger: quiet})}
-	return must(d.connect(t, ourGame, "server").Create(t.Context(), newRunner(t, exampleInstall), config))
+	return must.Get(d.connect(t, ourGame, "server").Create(t.Context(), newRunner(t, exampleInstall), config))(t)
 }
 
 // traces is an OTLP collector that notes which services each trace has passed through.
@@ -71,23 +72,23 @@ func (c *traces) oneCrossesTheControlPlane() bool {
 }
 
 func checkTelemetry(t *testing.T, programs string) {
-	spans, otlp, port := &traces{services: map[string]map[string]bool{}}, grpc.NewServer(), must(net.Listen("tcp", "127.0.0.1:0"))
+	spans, otlp, port := &traces{services: map[string]map[string]bool{}}, grpc.NewServer(), must.Get(net.Listen("tcp", "127.0.0.1:0"))(t)
 	collector.RegisterTraceServiceServer(otlp, spans)
 	go func() { _ = otlp.Serve(port) }()
 	t.Cleanup(otlp.Stop)
 	d := asFourProcesses(t, programs, "OTEL_EXPORTER_OTLP_ENDPOINT=http://"+port.Addr().String(), "OTEL_BSP_SCHEDULE_DELAY=20")
 
 	const session, member = "some-session", "some-player"
-	invitation := must(startExample(t, d, session).Invite(t.Context(), member, 0))
+	invitation := must.Get(startExample(t, d, session).Invite(t.Context(), member, 0))(t)
 	mirror := sdk.NewMirror(sdk.MirrorConfig{})
-	must(d.connect(t, ourGame, "").Join(t.Context(), newRunner(t, exampleInstall), sdk.JoinConfig{Invitation: invitation, Mirror: mirror}))
+	must.Get(d.connect(t, ourGame, "").Join(t.Context(), newRunner(t, exampleInstall), sdk.JoinConfig{Invitation: invitation, Mirror: mirror}))(t)
 	testenv.Eventually(t, "the player's snapshot", func() bool { mirror.Poll(); return mirror.Synced() })
 	testenv.Eventually(t, "a trace through three services", spans.oneCrossesTheControlPlane)
 
 	for _, name := range []string{"relay", "session", "resolver", "catalog"} {
 		service := d.services[name]
-		reply := must(http.Get("http://" + service.Metrics + "/metrics")) //nolint:bodyclose // It is closed two lines down.
-		metrics := string(must(io.ReadAll(reply.Body)))
+		reply := must.Get(http.Get("http://" + service.Metrics + "/metrics"))(t) //nolint:bodyclose // It is closed two lines down.
+		metrics := string(must.Get(io.ReadAll(reply.Body))(t))
 		reply.Body.Close()
 		if !strings.Contains(metrics, "\nstagecrew_"+name+"_") || strings.Contains(metrics, session) || strings.Contains(metrics, member) {
 			t.Errorf("%s has no metric of its own, or one that names a session or a player", name)

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 )
 
 // installStagecrew puts this checkout's command first on PATH.
@@ -19,7 +20,7 @@ func installStagecrew(t *testing.T) {
 	t.Setenv("PATH", testenv.Build(t, "./cmd/stagecrew")+string(os.PathListSeparator)+os.Getenv("PATH"))
 	// `go test` cannot see what child processes read, and would keep a cached result after the sources changed.
 	for _, dir := range []string{"cmd", "console", "examples", "gen", "internal", "proto", "sdk", "services"} {
-		must(t, filepath.WalkDir(filepath.Join(testenv.Root(t), dir), func(_ string, entry fs.DirEntry, err error) error {
+		must.Do(t, filepath.WalkDir(filepath.Join(testenv.Root(t), dir), func(_ string, entry fs.DirEntry, err error) error {
 			if err == nil && entry.Name() == "node_modules" {
 				return fs.SkipDir
 			}
@@ -35,13 +36,6 @@ func startDev(t *testing.T) (grpcAddress, httpURL string) {
 	dev := testenv.Start(t, exec.CommandContext(t.Context(), "stagecrew", "dev", "-o", "json",
 		"--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", "--data-dir", t.TempDir()))
 	var ready struct{ Addr, HTTP string }
-	must(t, json.Unmarshal([]byte(dev.AwaitLine(`"ready"`)), &ready))
+	must.Do(t, json.Unmarshal([]byte(dev.AwaitLine(`"ready"`)), &ready))
 	return ready.Addr, "http://" + ready.HTTP
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/stagecrew/stagecrew/examples/game"
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/sdk"
 )
 
@@ -22,21 +23,21 @@ func TestCppServerPlaysAgainstTheGoClient(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), testenv.Patience)
 	defer cancel()
 	cluster, err := sdk.Connect(sdk.Config{Address: address})
-	must(t, err)
+	must.Do(t, err)
 	defer cluster.Close()
-	must(t, cluster.Publish(ctx, game.Files, "packs"))
+	must.Do(t, cluster.Publish(ctx, game.Files, "packs"))
 
 	server := testenv.Start(t, exec.CommandContext(t.Context(), binary, address, "crater", "ada"))
 	ticket := strings.Fields(server.AwaitLine("admitted ada"))[2]
 	created := time.Now()
 	install, err := sdk.LoadInstall(sdk.InstallConfig{FS: game.Files, Paths: []string{"packs/moonhaul.yaml"}, GameVersion: "1.1.0"})
-	must(t, err)
+	must.Do(t, err)
 	load := func(context.Context, sdk.Stage) (func(), error) { return nil, nil }
 	runner := sdk.NewRunner(install, sdk.RunnerConfig{Stages: map[string]sdk.StageFunc{sdk.AnyKind: load}})
 	defer runner.Close()
 	mirror := sdk.NewMirror(sdk.MirrorConfig{})
 	client, err := cluster.Join(ctx, runner, sdk.JoinConfig{Ticket: ticket, Mirror: mirror})
-	must(t, err)
+	must.Do(t, err)
 	defer client.Close()
 	await := func(what string, condition func() bool) {
 		t.Helper()
@@ -59,7 +60,7 @@ func TestCppServerPlaysAgainstTheGoClient(t *testing.T) {
 	}
 
 	sequence, err := mirror.SendInput([]byte("Experience.Convoy"))
-	must(t, err)
+	must.Do(t, err)
 	await("both sides to switch", func() bool {
 		ready := client.Session().GetDecision().GetPhase() == sessionv1.Phase_PHASE_READY
 		return mirror.Acknowledged() == sequence && runner.IsActive("Experience.Convoy") && ready

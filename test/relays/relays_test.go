@@ -17,38 +17,32 @@ import (
 	"github.com/stagecrew/stagecrew/internal/chassis/chassistest"
 	"github.com/stagecrew/stagecrew/internal/etcdembed/etcdtest"
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/sdk"
 	"github.com/stagecrew/stagecrew/services/catalog"
 	"github.com/stagecrew/stagecrew/services/resolver"
 	"github.com/stagecrew/stagecrew/services/session"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func startSessionService(t *testing.T) (*chassistest.Server, *sdk.Cluster) {
 	t.Helper()
 	catalogService, err := catalog.New(t.Context(), catalog.Config{Etcd: etcdtest.Client(t)})
-	must(t, err)
+	must.Do(t, err)
 	catalogServer := chassistest.Serve(t, catalogService)
 	resolverService, err := resolver.New(t.Context(), resolver.Config{Catalog: catalogServer.Conn})
-	must(t, err)
+	must.Do(t, err)
 	sessionService, err := session.New(t.Context(), session.Config{
 		Etcd: etcdtest.Client(t), Catalog: catalogServer.Conn, Resolver: chassistest.Serve(t, resolverService).Conn,
 	})
-	must(t, err)
+	must.Do(t, err)
 	sessionServer := chassistest.Serve(t, sessionService)
 
 	publisher, err := sdk.Connect(sdk.Config{Address: catalogServer.Addr()})
-	must(t, err)
+	must.Do(t, err)
 	defer publisher.Close()
-	must(t, publisher.Publish(t.Context(), game.Files))
+	must.Do(t, publisher.Publish(t.Context(), game.Files))
 	cluster, err := sdk.Connect(sdk.Config{Address: sessionServer.Addr()})
-	must(t, err)
+	must.Do(t, err)
 	t.Cleanup(cluster.Close)
 	return sessionServer, cluster
 }
@@ -64,19 +58,19 @@ type match struct {
 func startMatch(t *testing.T, cluster *sdk.Cluster, name string) *match {
 	t.Helper()
 	install, err := sdk.LoadInstall(sdk.InstallConfig{FS: game.Files, Paths: []string{"packs", "builds/moonhaul-1.1.0.yaml"}})
-	must(t, err)
+	must.Do(t, err)
 	runner := func() *sdk.Runner {
 		instant := func(context.Context, sdk.Stage) (func(), error) { return nil, nil }
 		return sdk.NewRunner(install, sdk.RunnerConfig{Stages: map[string]sdk.StageFunc{sdk.AnyKind: instant}})
 	}
 	m := &match{world: sdk.NewWorld(sdk.WorldConfig{}), mirror: sdk.NewMirror(sdk.MirrorConfig{})}
 	m.authority, err = cluster.Create(t.Context(), runner(), sdk.SessionConfig{Name: name, World: m.world, Start: &contentv1.StartOptions{Map: "Crater"}})
-	must(t, err)
+	must.Do(t, err)
 	t.Cleanup(m.authority.Close)
 	invitation, err := m.authority.Invite(t.Context(), "ann", time.Hour)
-	must(t, err)
+	must.Do(t, err)
 	client, err := cluster.Join(t.Context(), runner(), sdk.JoinConfig{Invitation: invitation, Mirror: m.mirror})
-	must(t, err)
+	must.Do(t, err)
 	t.Cleanup(client.Close)
 	m.avatar = m.world.Spawn(sdk.Object{Type: "player", Owner: "ann"})
 	m.world.SetView("ann", sdk.View{Viewpoint: m.avatar})
@@ -115,7 +109,7 @@ func TestSessionsSpreadOverRelaysAndOutliveThem(t *testing.T) {
 	relays := map[string]*testenv.Process{"east": startRelay("east"), "west": startRelay("west")}
 
 	listed, err := sessionv1.NewSessionServiceClient(sessions.Conn).ListRelays(t.Context(), new(sessionv1.ListRelaysRequest))
-	must(t, err)
+	must.Do(t, err)
 	if all := listed.GetRelays(); len(all) != 2 || !strings.HasPrefix(all[0].GetWebsocketUrl(), "ws://127.0.0.1:") {
 		t.Fatalf("the relays are listed as %v", all)
 	}

@@ -13,13 +13,14 @@ import (
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	resolverv1 "github.com/stagecrew/stagecrew/gen/stagecrew/resolver/v1"
 	"github.com/stagecrew/stagecrew/internal/pack/packtest"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/services/resolver"
 )
 
 func (c cluster) compare(server, client *contentv1.Install, disabled ...string) *contentv1.Verdict {
 	c.t.Helper()
 	request := &resolverv1.CompareInstallsRequest{Server: server, Client: client, Experience: "Arena", DisabledPacks: disabled}
-	return must(c.CompareInstalls(c.t.Context(), request))(c.t).GetVerdict()
+	return must.Get(c.CompareInstalls(c.t.Context(), request))(c.t).GetVerdict()
 }
 
 func kinds(v *contentv1.Verdict) string {
@@ -33,12 +34,12 @@ func TestAPackCountsFromTheMomentItIsPublishedAndForGood(t *testing.T) {
 	server, client := c.publish(base), c.publish(base)
 	client.Packs = append(client.Packs, &contentv1.PackRef{Name: "night", Version: "1.0.0"})
 	expectReason(t, errorOf(c.arena(client)), "PACK_NOT_FOUND", "night 1.0.0")
-	expect(t, must(c.arena(client, "night"))(t), "Base Arena")
+	expect(t, must.Get(c.arena(client, "night"))(t), "Base Arena")
 	expect(t, kinds(c.compare(server, client)), "")
 
 	c.publish(night)
-	must(c.catalog.WithdrawPack(t.Context(), &catalogv1.WithdrawPackRequest{Name: "night", Version: "1.0.0"}))(t)
-	expect(t, must(c.arena(client))(t), "Base Arena Night")
+	must.Get(c.catalog.WithdrawPack(t.Context(), &catalogv1.WithdrawPackRequest{Name: "night", Version: "1.0.0"}))(t)
+	expect(t, must.Get(c.arena(client))(t), "Base Arena Night")
 	expect(t, kinds(c.compare(server, client)), "PACK_EXTRA")
 	expect(t, kinds(c.compare(client, server)), "PACK_MISSING")
 	expect(t, kinds(c.compare(client, server, "night")), "")
@@ -48,7 +49,7 @@ func TestASumIsTrustedOnlyWhileOneBuildHasIt(t *testing.T) {
 	c := start(t, resolver.Config{})
 	register := func(a, b uint64) string {
 		build := &contentv1.Build{Components: []*contentv1.Component{{Name: "A", Hash: a}, {Name: "B", Hash: b}}}
-		return must(c.catalog.PublishBuild(t.Context(), &catalogv1.PublishBuildRequest{Build: build}))(t).GetInfo().GetDigest()
+		return must.Get(c.catalog.PublishBuild(t.Context(), &catalogv1.PublishBuildRequest{Build: build}))(t).GetInfo().GetDigest()
 	}
 	server, client := c.publish(base), c.publish(base)
 	server.Build = &contentv1.BuildRef{Digest: register(1, 4)}
@@ -62,7 +63,7 @@ func TestASumIsTrustedOnlyWhileOneBuildHasIt(t *testing.T) {
 	expect(t, kinds(withSum(6)), "COMPONENT_CHANGED")
 
 	expect(t, withSum(5).GetMatch(), true)
-	must(c.catalog.WithdrawBuild(t.Context(), &catalogv1.WithdrawBuildRequest{Digest: register(2, 3)}))(t)
+	must.Get(c.catalog.WithdrawBuild(t.Context(), &catalogv1.WithdrawBuildRequest{Digest: register(2, 3)}))(t)
 	expect(t, withSum(5).GetManifestRequired(), true)
 	client.Build.Manifest = &contentv1.Build{Components: []*contentv1.Component{{Name: "B", Hash: 4}, {Name: "A", Hash: 1}}}
 	expect(t, c.compare(server, client).GetMatch(), true)
@@ -71,7 +72,7 @@ func TestASumIsTrustedOnlyWhileOneBuildHasIt(t *testing.T) {
 func TestNoGameSeesAnothersCachedPacks(t *testing.T) {
 	c := start(t, resolver.Config{})
 	install := c.publish(base)
-	must(c.arena(install))(t)
+	must.Get(c.arena(install))(t)
 	expectReason(t, errorOf(c.ResolveChain(t.Context(), &resolverv1.ResolveChainRequest{Game: "other", Install: install, Experience: "Arena"})),
 		"PACK_NOT_FOUND", "game other")
 }
@@ -79,10 +80,10 @@ func TestNoGameSeesAnothersCachedPacks(t *testing.T) {
 func TestWithoutTheCatalogWhatIsCachedStillResolves(t *testing.T) {
 	c := start(t, resolver.Config{})
 	known, unseen := c.publish(base), c.publish(base, night)
-	must(c.arena(known))(t)
+	must.Get(c.arena(known))(t)
 	c.stopCatalog()
 	known.InlinePacks = append(known.InlinePacks, packtest.Spec(t, night))
-	expect(t, must(c.arena(known))(t), "Base Arena Night")
+	expect(t, must.Get(c.arena(known))(t), "Base Arena Night")
 	expectReason(t, errorOf(c.arena(unseen)), "UNAVAILABLE", "catalog")
 	expectReason(t, errorOf(c.CompareInstalls(t.Context(), &resolverv1.CompareInstallsRequest{Server: known, Client: unseen, Experience: "Arena"})),
 		"UNAVAILABLE", "catalog")
@@ -103,7 +104,7 @@ func TestTheCacheStaysWithinItsBudgetAndTheAnswersRight(t *testing.T) {
 	}
 	callers.Wait()
 	values := map[string]float64{}
-	for _, family := range must(metrics.Gather())(t) {
+	for _, family := range must.Get(metrics.Gather())(t) {
 		values[family.GetName()] = family.GetMetric()[0].GetGauge().GetValue() + family.GetMetric()[0].GetCounter().GetValue()
 	}
 	if size := values["stagecrew_resolver_cache_bytes"]; size == 0 || size > budget || values["stagecrew_resolver_cache_evictions_total"] == 0 {

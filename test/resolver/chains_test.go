@@ -13,6 +13,7 @@ import (
 	"github.com/stagecrew/stagecrew/internal/apierror"
 	"github.com/stagecrew/stagecrew/internal/dial"
 	"github.com/stagecrew/stagecrew/internal/pack/packtest"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/internal/ticket"
 	"github.com/stagecrew/stagecrew/services/resolver"
 )
@@ -43,7 +44,7 @@ func TestPlansDataAndTheStart(t *testing.T) {
 	c, ctx := start(t, resolver.Config{}), t.Context()
 	install := c.publish(base, night)
 
-	chain := must(c.ResolveChain(ctx, &resolverv1.ResolveChainRequest{
+	chain := must.Get(c.ResolveChain(ctx, &resolverv1.ResolveChainRequest{
 		Install: install, Experience: "arena", NetMode: contentv1.NetMode_NET_MODE_CLIENT, IncludeObjectTypes: true,
 	}))(t)
 	expect(t, join(chain.GetPlan().GetStages(), stageName), "Core Dusk")
@@ -60,14 +61,14 @@ func TestPlansDataAndTheStart(t *testing.T) {
 	change := &resolverv1.PlanSwitchRequest{Install: install, FromExperience: "Arena", ToExperience: "Arena", ToDisabledPacks: []string{"night"}}
 	expectReason(t, errorOf(c.PlanSwitch(ctx, change)), "INVALID_ARGUMENT", "net mode")
 	change.NetMode = contentv1.NetMode_NET_MODE_STANDALONE
-	plan := must(c.PlanSwitch(ctx, change))(t).GetPlan()
+	plan := must.Get(c.PlanSwitch(ctx, change))(t).GetPlan()
 	expect(t, join(plan.GetKept(), stageName)+"|"+join(plan.GetStarted(), stageName)+"|"+join(plan.GetEnded(), stageName), "Core Spawn||Dusk")
 
-	data := must(c.FindData(ctx, &resolverv1.FindDataRequest{Install: install, Experience: "Arena", Class: "Rules"}))(t)
+	data := must.Get(c.FindData(ctx, &resolverv1.FindDataRequest{Install: install, Experience: "Arena", Class: "Rules"}))(t)
 	expect(t, data.GetTag()+" "+data.GetData().GetName(), "Night Dark")
 	expectReason(t, errorOf(c.FindData(ctx, &resolverv1.FindDataRequest{Install: install, Experience: "Arena", Class: "Music"})), "DATA_NOT_FOUND", "Music")
 
-	choice := must(c.ChooseExperience(ctx, &resolverv1.ChooseExperienceRequest{Install: install}))(t)
+	choice := must.Get(c.ChooseExperience(ctx, &resolverv1.ChooseExperienceRequest{Install: install}))(t)
 	expect(t, choice.GetChain().GetTag()+" "+choice.GetSource().String(), "Menu START_SOURCE_BASE_DEFAULT")
 	expectReason(t, errorOf(c.ChooseExperience(ctx, &resolverv1.ChooseExperienceRequest{
 		Install: install, Start: &contentv1.StartOptions{CommandLine: "-Experience=Raid"},
@@ -77,9 +78,9 @@ func TestPlansDataAndTheStart(t *testing.T) {
 func TestTheTreeComesInPages(t *testing.T) {
 	c := start(t, resolver.Config{})
 	request := &resolverv1.ListExperiencesRequest{Install: c.publish(base, night, `{name: copy, experiences: [{tag: Night}]}`), PageSize: 3}
-	first := must(c.ListExperiences(t.Context(), request))(t)
+	first := must.Get(c.ListExperiences(t.Context(), request))(t)
 	request.PageToken = first.GetNextPageToken()
-	second := must(c.ListExperiences(t.Context(), request))(t)
+	second := must.Get(c.ListExperiences(t.Context(), request))(t)
 	expect(t, join(append(first.Experiences, second.Experiences...), (*contentv1.ExperienceInfo).GetTag), "Arena Base Menu Night Raid")
 	expect(t, fmt.Sprint(len(first.Warnings), len(second.Warnings), second.NextPageToken), "1 0")
 	expect(t, second.Experiences[1].DisplayName+" "+second.Experiences[1].Availability.String(), "The Raid AVAILABILITY_NOT_INSTALLED")

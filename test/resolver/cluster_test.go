@@ -15,6 +15,7 @@ import (
 	"github.com/stagecrew/stagecrew/internal/chassis/chassistest"
 	"github.com/stagecrew/stagecrew/internal/etcdembed/etcdtest"
 	"github.com/stagecrew/stagecrew/internal/pack/packtest"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/services/catalog"
 	"github.com/stagecrew/stagecrew/services/resolver"
 )
@@ -39,9 +40,9 @@ type cluster struct {
 
 func start(t *testing.T, config resolver.Config) cluster {
 	t.Helper()
-	catalogServer := chassistest.Serve(t, must(catalog.New(t.Context(), catalog.Config{Etcd: etcdtest.Client(t)}))(t))
+	catalogServer := chassistest.Serve(t, must.Get(catalog.New(t.Context(), catalog.Config{Etcd: etcdtest.Client(t)}))(t))
 	config.Catalog = catalogServer.Conn
-	conn := chassistest.Serve(t, must(resolver.New(t.Context(), config))(t)).Conn
+	conn := chassistest.Serve(t, must.Get(resolver.New(t.Context(), config))(t)).Conn
 	return cluster{resolverv1.NewResolverServiceClient(conn), t, conn, catalogv1.NewCatalogServiceClient(catalogServer.Conn), catalogServer.Stop}
 }
 
@@ -57,24 +58,13 @@ func (c cluster) publish(specs ...string) *contentv1.Install {
 
 func (c cluster) publishIn(game string, spec *contentv1.Pack) *contentv1.PackRef {
 	c.t.Helper()
-	must(c.catalog.PublishPack(c.t.Context(), &catalogv1.PublishPackRequest{Game: game, Pack: spec}))(c.t)
+	must.Get(c.catalog.PublishPack(c.t.Context(), &catalogv1.PublishPackRequest{Game: game, Pack: spec}))(c.t)
 	return &contentv1.PackRef{Name: spec.GetName(), Version: spec.GetVersion()}
 }
 
 func (c cluster) arena(install *contentv1.Install, disabled ...string) (string, error) {
 	reply, err := c.ResolveChain(c.t.Context(), &resolverv1.ResolveChainRequest{Install: install, Experience: "Arena", DisabledPacks: disabled})
 	return packtest.Tags(reply.GetChain()), err
-}
-
-// must takes a call's results, and then the test to fail if it gave an error.
-func must[Reply any](reply Reply, err error) func(*testing.T) Reply {
-	return func(t *testing.T) Reply {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return reply
-	}
 }
 
 func errorOf[Reply any](_ Reply, err error) error { return err }

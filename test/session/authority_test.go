@@ -14,6 +14,7 @@ import (
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 	"github.com/stagecrew/stagecrew/internal/component"
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/services/session"
 )
 
@@ -21,7 +22,7 @@ func shortLease(req *createRequest) { req.Lease = durationpb.New(time.Second) }
 
 func (m *match) release() {
 	m.t.Helper()
-	must(m.a.ReleaseSession(m.ctx, &sessionv1.ReleaseSessionRequest{Session: m.name, Epoch: m.epoch}))(m.t)
+	must.Get(m.a.ReleaseSession(m.ctx, &sessionv1.ReleaseSessionRequest{Session: m.name, Epoch: m.epoch}))(m.t)
 }
 
 func (m *match) heartbeat(on *replica) (*sessionv1.HeartbeatResponse, error) {
@@ -36,11 +37,11 @@ func TestCreateSaysWhatChoseAndRefusesWhatCannotStart(t *testing.T) {
 	c := newCluster(t, session.Config{})
 	req := c.createRequest("one")
 	req.Start, req.RequestId = &contentv1.StartOptions{Url: "Crater?Other=1"}, "r1"
-	first := must(c.a.CreateSession(c.ctx, req))(t).Session
+	first := must.Get(c.a.CreateSession(c.ctx, req))(t).Session
 	equal(t, "the experience", first.Decision.Chain.Tag, salvage)
 	equal(t, "the source", first.Decision.StartSource, contentv1.StartSource_START_SOURCE_MAP)
 	equal(t, "the phase", first.Decision.Phase, sessionv1.Phase_PHASE_LOADING)
-	equal(t, "a repeat's uid", must(c.b.CreateSession(c.ctx, req))(t).Session.Uid, first.Uid)
+	equal(t, "a repeat's uid", must.Get(c.b.CreateSession(c.ctx, req))(t).Session.Uid, first.Uid)
 	refused(c.b.CreateSession(c.ctx, c.createRequest("one")))(t, "SESSION_EXISTS")
 
 	bad := c.createRequest("two")
@@ -56,11 +57,11 @@ func TestCreateSaysWhatChoseAndRefusesWhatCannotStart(t *testing.T) {
 func TestWithdrawalStopsOnlyNewSessions(t *testing.T) {
 	c := newCluster(t, session.Config{})
 	m := c.create("running")
-	must(c.catalog.WithdrawPack(c.ctx, &catalogv1.WithdrawPackRequest{Name: "nightfall", Version: "1.0.0"}))(t)
+	must.Get(c.catalog.WithdrawPack(c.ctx, &catalogv1.WithdrawPackRequest{Name: "nightfall", Version: "1.0.0"}))(t)
 	refused(c.a.CreateSession(c.ctx, c.createRequest("new")))(t, "PACK_WITHDRAWN")
 	without := c.create("without", func(req *createRequest) { req.DisabledPacks = []string{"nightfall"} })
 	refused(c.b.SetExperience(c.ctx, without.switchRequest(salvage)))(t, "PACK_WITHDRAWN")
-	must(c.catalog.WithdrawBuild(c.ctx, &catalogv1.WithdrawBuildRequest{Digest: component.Digest(c.current)}))(t)
+	must.Get(c.catalog.WithdrawBuild(c.ctx, &catalogv1.WithdrawBuildRequest{Digest: component.Digest(c.current)}))(t)
 	for _, build := range []*contentv1.BuildRef{hashOf(c.current), {Manifest: c.current}} {
 		req := &createRequest{Session: "new", Install: c.install()}
 		req.Install.Build = build
@@ -70,7 +71,7 @@ func TestWithdrawalStopsOnlyNewSessions(t *testing.T) {
 	m.switchTo(salvage)
 	m.join("ada", c.install("nightfall"))
 	m.release()
-	must(c.b.ClaimSession(c.ctx, m.claimRequest()))(t)
+	must.Get(c.b.ClaimSession(c.ctx, m.claimRequest()))(t)
 }
 
 func TestAnOrphanKeepsEverythingAndItsOldAuthorityIsFencedOut(t *testing.T) {
@@ -78,7 +79,7 @@ func TestAnOrphanKeepsEverythingAndItsOldAuthorityIsFencedOut(t *testing.T) {
 	m := c.create("match")
 	m.switchTo(salvage)
 	m.join("ada", c.install("nightfall"))
-	must(m.heartbeat(c.b))(t)
+	must.Get(m.heartbeat(c.b))(t)
 	refused(c.b.ClaimSession(c.ctx, m.claimRequest()))(t, "SESSION_HELD")
 	m.release()
 	refused(m.heartbeat(c.b))(t, "ORPHANED")
@@ -87,11 +88,11 @@ func TestAnOrphanKeepsEverythingAndItsOldAuthorityIsFencedOut(t *testing.T) {
 	claim.Install = c.install()
 	refused(c.b.ClaimSession(c.ctx, claim))(t, "INSTALL_MISMATCH")
 	claim.Install, claim.RequestId = c.install("nightfall", "photo-mode"), "r1"
-	claimed := must(c.b.ClaimSession(c.ctx, claim))(t).Session
+	claimed := must.Get(c.b.ClaimSession(c.ctx, claim))(t).Session
 	equal(t, "a higher epoch", claimed.Authority.Epoch > m.epoch, true)
 	equal(t, "the decision", claimed.Decision.Chain.Tag, salvage)
 	equal(t, "the members", claimed.MemberCount, 1)
-	equal(t, "a repeat's epoch", must(c.a.ClaimSession(c.ctx, claim))(t).Session.Authority.Epoch, claimed.Authority.Epoch)
+	equal(t, "a repeat's epoch", must.Get(c.a.ClaimSession(c.ctx, claim))(t).Session.Authority.Epoch, claimed.Authority.Epoch)
 
 	const superseded = "SUPERSEDED"
 	join := m.joinRequest(c.install("nightfall"), "bob")
@@ -131,7 +132,7 @@ func TestALapsedAuthorityReturnsUnderItsEpoch(t *testing.T) {
 	m := c.create("match", shortLease)
 	testenv.Eventually(t, "orphaning", func() bool { return m.get().Authority.Orphaned })
 	c.resolver.Stop()
-	back := must(c.b.ClaimSession(c.ctx, &sessionv1.ClaimSessionRequest{Session: m.name, Epoch: m.epoch}))(t).Session
+	back := must.Get(c.b.ClaimSession(c.ctx, &sessionv1.ClaimSessionRequest{Session: m.name, Epoch: m.epoch}))(t).Session
 	equal(t, "the epoch", back.Authority.Epoch, m.epoch)
 	equal(t, "orphaned", back.Authority.Orphaned, false)
 }
@@ -156,19 +157,19 @@ func TestANameUsedAgainGetsANewEpochAndNoOldTicketWorks(t *testing.T) {
 func TestAListenServerHoldsItsOneSession(t *testing.T) {
 	c := newCluster(t, session.Config{})
 	hostTicket := func(host string) string {
-		return must(c.a.IssueHostTicket(c.ctx, &sessionv1.IssueHostTicketRequest{Session: "den", Host: host}))(t).Ticket.Token
+		return must.Get(c.a.IssueHostTicket(c.ctx, &sessionv1.IssueHostTicketRequest{Session: "den", Host: host}))(t).Ticket.Token
 	}
 	ada, bob := c.as(hostTicket("ada")), c.as(hostTicket("bob"))
 	refused(c.b.CreateSession(ada, c.createRequest("other")))(t, "PERMISSION_DENIED")
-	epoch := must(c.b.CreateSession(ada, c.createRequest("")))(t).Session.Authority.Epoch
-	must(c.a.Invite(ada, &sessionv1.InviteRequest{Member: "cy"}))(t)
-	must(c.a.RenewTicket(ada, &sessionv1.RenewTicketRequest{}))(t)
+	epoch := must.Get(c.b.CreateSession(ada, c.createRequest("")))(t).Session.Authority.Epoch
+	must.Get(c.a.Invite(ada, &sessionv1.InviteRequest{Member: "cy"}))(t)
+	must.Get(c.a.RenewTicket(ada, &sessionv1.RenewTicketRequest{}))(t)
 
 	// Knowing the epoch, as every player does, is not enough.
 	refused(c.a.SetExperience(bob, &sessionv1.SetExperienceRequest{Epoch: epoch, Experience: convoy}))(t, "SUPERSEDED")
 	refused(c.a.ClaimSession(bob, &sessionv1.ClaimSessionRequest{Epoch: epoch}))(t, "SUPERSEDED")
 	refused(c.a.ListMembers(bob, &sessionv1.ListMembersRequest{}))(t, "SUPERSEDED")
-	must(c.a.ReleaseSession(ada, &sessionv1.ReleaseSessionRequest{Epoch: epoch}))(t)
-	claimed := must(c.a.ClaimSession(bob, &sessionv1.ClaimSessionRequest{Install: c.install("nightfall")}))(t)
+	must.Get(c.a.ReleaseSession(ada, &sessionv1.ReleaseSessionRequest{Epoch: epoch}))(t)
+	claimed := must.Get(c.a.ClaimSession(bob, &sessionv1.ClaimSessionRequest{Install: c.install("nightfall")}))(t)
 	equal(t, "the holder", claimed.Session.Authority.Holder, "host:bob")
 }

@@ -28,6 +28,7 @@ import (
 	"github.com/stagecrew/stagecrew/internal/component"
 	"github.com/stagecrew/stagecrew/internal/etcdembed/etcdtest"
 	"github.com/stagecrew/stagecrew/internal/packfile"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/internal/ticket"
 	"github.com/stagecrew/stagecrew/services/catalog"
 	"github.com/stagecrew/stagecrew/services/resolver"
@@ -71,23 +72,23 @@ func newClusterOn(t *testing.T, endpoint string, config session.Config) *cluster
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)
 	c := &cluster{t: t, ctx: ctx, endpoint: endpoint, etcd: etcdtest.Connect(t, endpoint), config: config}
-	content := chassistest.Serve(t, must(catalog.New(ctx, catalog.Config{Etcd: c.etcd}))(t))
-	c.resolver = chassistest.Serve(t, must(resolver.New(ctx, resolver.Config{Catalog: content.Conn}))(t))
+	content := chassistest.Serve(t, must.Get(catalog.New(ctx, catalog.Config{Etcd: c.etcd}))(t))
+	c.resolver = chassistest.Serve(t, must.Get(resolver.New(ctx, resolver.Config{Catalog: content.Conn}))(t))
 	c.catalog = catalogv1.NewCatalogServiceClient(content.Conn)
 
 	files := packfile.ReadFS(game.Files, "packs", "builds")
 	for _, pack := range files.Packs {
-		must(c.catalog.PublishPack(ctx, &catalogv1.PublishPackRequest{Pack: pack.Spec}))(t)
+		must.Get(c.catalog.PublishPack(ctx, &catalogv1.PublishPackRequest{Pack: pack.Spec}))(t)
 	}
 	for _, build := range files.Builds {
-		must(c.catalog.PublishBuild(ctx, &catalogv1.PublishBuildRequest{Build: build.Spec}))(t)
+		must.Get(c.catalog.PublishBuild(ctx, &catalogv1.PublishBuildRequest{Build: build.Spec}))(t)
 	}
 	c.old, c.current = files.Builds[0].Spec, files.Builds[1].Spec
 
 	c.config.Catalog, c.config.Resolver = content.Conn, c.resolver.Conn
 	c.config.Logger = hclog.New(&hclog.LoggerOptions{Output: &c.log})
 	c.config.SigningKeyFile = filepath.Join(t.TempDir(), "signing.pem")
-	if err := os.WriteFile(c.config.SigningKeyFile, must(ticket.NewKey())(t), 0o600); err != nil {
+	if err := os.WriteFile(c.config.SigningKeyFile, must.Get(ticket.NewKey())(t), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	c.a, c.b = c.startReplica(chassis.Options{}), c.startReplica(chassis.Options{})
@@ -99,7 +100,7 @@ func (c *cluster) startReplica(opts chassis.Options) *replica {
 	config.Etcd = etcdtest.Connect(c.t, c.endpoint)
 	faults := injectFaults(config.Etcd)
 	opts.Logger = config.Logger
-	server := chassistest.ServeWith(c.t, opts, must(session.New(c.ctx, config))(c.t))
+	server := chassistest.ServeWith(c.t, opts, must.Get(session.New(c.ctx, config))(c.t))
 	return &replica{SessionServiceClient: sessionv1.NewSessionServiceClient(server.Conn), server: server, faults: faults}
 }
 
@@ -144,7 +145,7 @@ func (c *cluster) create(name string, edits ...func(*createRequest)) *match {
 	for _, edit := range edits {
 		edit(req)
 	}
-	created := must(c.a.CreateSession(c.ctx, req))(c.t)
+	created := must.Get(c.a.CreateSession(c.ctx, req))(c.t)
 	m := &match{cluster: c, name: name, epoch: created.Session.Authority.Epoch, ticket: created.Ticket}
 	m.report(1, sessionv1.Phase_PHASE_READY)
 	return m
@@ -152,7 +153,7 @@ func (c *cluster) create(name string, edits ...func(*createRequest)) *match {
 
 func (m *match) get() *sessionv1.Session {
 	m.t.Helper()
-	return must(m.b.GetSession(m.ctx, &sessionv1.GetSessionRequest{Session: m.name}))(m.t).Session
+	return must.Get(m.b.GetSession(m.ctx, &sessionv1.GetSessionRequest{Session: m.name}))(m.t).Session
 }
 
 func (m *match) switchRequest(experience string) *sessionv1.SetExperienceRequest {
@@ -161,12 +162,12 @@ func (m *match) switchRequest(experience string) *sessionv1.SetExperienceRequest
 
 func (m *match) switchTo(experience string) *sessionv1.SetExperienceResponse {
 	m.t.Helper()
-	return must(m.a.SetExperience(m.ctx, m.switchRequest(experience)))(m.t)
+	return must.Get(m.a.SetExperience(m.ctx, m.switchRequest(experience)))(m.t)
 }
 
 func (m *match) report(revision int64, phase sessionv1.Phase) *sessionv1.Session {
 	m.t.Helper()
-	return must(m.a.ReportDecision(m.ctx, &sessionv1.ReportDecisionRequest{Session: m.name, Epoch: m.epoch, Revision: revision, Phase: phase}))(m.t).Session
+	return must.Get(m.a.ReportDecision(m.ctx, &sessionv1.ReportDecisionRequest{Session: m.name, Epoch: m.epoch, Revision: revision, Phase: phase}))(m.t).Session
 }
 
 func (m *match) joinRequest(install *contentv1.Install, ids ...string) *sessionv1.JoinRequest {
@@ -180,7 +181,7 @@ func (m *match) joinRequest(install *contentv1.Install, ids ...string) *sessionv
 // join seats a player, and gives a context that calls with its ticket.
 func (m *match) join(id string, install *contentv1.Install) context.Context {
 	m.t.Helper()
-	reply := must(m.b.Join(m.ctx, m.joinRequest(install, id)))(m.t)
+	reply := must.Get(m.b.Join(m.ctx, m.joinRequest(install, id)))(m.t)
 	if !reply.Admitted {
 		m.t.Fatalf("%s was refused: %v", id, reply)
 	}
@@ -189,12 +190,12 @@ func (m *match) join(id string, install *contentv1.Install) context.Context {
 
 func (m *match) end() {
 	m.t.Helper()
-	must(m.a.EndSession(m.ctx, &sessionv1.EndSessionRequest{Session: m.name, Reason: "Game over."}))(m.t)
+	must.Get(m.a.EndSession(m.ctx, &sessionv1.EndSessionRequest{Session: m.name, Reason: "Game over."}))(m.t)
 }
 
 func (m *match) watch(ctx context.Context, on *replica, after int64) grpc.ServerStreamingClient[sessionv1.WatchSessionResponse] {
 	m.t.Helper()
-	return must(on.WatchSession(ctx, &sessionv1.WatchSessionRequest{Session: m.name, AfterStoreRevision: after}))(m.t)
+	return must.Get(on.WatchSession(ctx, &sessionv1.WatchSessionRequest{Session: m.name, AfterStoreRevision: after}))(m.t)
 }
 
 func (c *cluster) as(token string) context.Context {
@@ -203,7 +204,7 @@ func (c *cluster) as(token string) context.Context {
 
 // keys lists the session service's keys in etcd under a prefix.
 func (c *cluster) keys(prefix string) (keys []string) {
-	for _, kv := range must(c.etcd.Get(c.ctx, "session/"+prefix, clientv3.WithPrefix(), clientv3.WithKeysOnly()))(c.t).Kvs {
+	for _, kv := range must.Get(c.etcd.Get(c.ctx, "session/"+prefix, clientv3.WithPrefix(), clientv3.WithKeysOnly()))(c.t).Kvs {
 		keys = append(keys, strings.TrimPrefix(string(kv.Key), "session/"))
 	}
 	return keys
@@ -213,19 +214,9 @@ func (c *cluster) keys(prefix string) (keys []string) {
 func until[M any](t *testing.T, stream interface{ Recv() (M, error) }, wanted func(M) bool) M {
 	t.Helper()
 	for {
-		if message := must(stream.Recv())(t); wanted(message) {
+		if message := must.Get(stream.Recv())(t); wanted(message) {
 			return message
 		}
-	}
-}
-
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/services/session"
 )
 
@@ -36,7 +37,7 @@ func TestAFailureRestoresTheLastReadyExperience(t *testing.T) {
 	}
 	refused(c.b.ReportDecision(c.ctx, &sessionv1.ReportDecisionRequest{Session: m.name, Revision: 4, Phase: failed}))(t, "DECISION_ALREADY_READY")
 
-	must(c.a.CreateSession(c.ctx, c.createRequest("first")))(t)
+	must.Get(c.a.CreateSession(c.ctx, c.createRequest("first")))(t)
 	equal(t, "a first decision's phase", (&match{cluster: c, name: "first"}).report(1, failed).Decision.Phase, failed)
 }
 
@@ -44,7 +45,7 @@ func TestAMissedDeadlineRollsBackOnceAndFreesBlockedMembers(t *testing.T) {
 	c := newCluster(t, session.Config{})
 	m := c.create("match", func(req *createRequest) { req.LoadingTimeout = durationpb.New(time.Second) })
 	ada := m.watch(m.join("ada", c.install()), c.b, 0)
-	must(ada.Recv())(t)
+	must.Get(ada.Recv())(t)
 	m.switchTo(salvage)
 	until(t, ada, func(e event) bool { return e.Session.GetDecision().GetFailedRevision() == 2 })
 	until(t, ada, func(e event) bool { return len(e.Members) == 1 && e.Members[0].Verdict == nil })
@@ -63,7 +64,7 @@ func TestSwitchesTakeExpectationsAndRecordWhoDecided(t *testing.T) {
 	refused(c.b.SetExperience(c.ctx, req))(t, "REVISION_CONFLICT")
 	req.ExpectedStoreRevision++
 	req.OnBehalfOf, req.Reason, req.RequestId = "ops", "Vote.", "r1"
-	decision := must(c.b.SetExperience(c.ctx, req))(t).Session.Decision
+	decision := must.Get(c.b.SetExperience(c.ctx, req))(t).Session.Decision
 	equal(t, "the experience", decision.Chain.Tag, convoy)
 	equal(t, "who and why", decision.DecidedBy+": "+decision.Reason, "ops (through anonymous): Vote.")
 
@@ -71,9 +72,9 @@ func TestSwitchesTakeExpectationsAndRecordWhoDecided(t *testing.T) {
 	for i := range 70 {
 		other := m.switchRequest(salvage)
 		other.RequestId = strings.Repeat("x", i+1)
-		must(c.a.SetExperience(c.ctx, other))(t)
+		must.Get(c.a.SetExperience(c.ctx, other))(t)
 	}
-	repeat := must(c.a.SetExperience(c.ctx, req))(t)
+	repeat := must.Get(c.a.SetExperience(c.ctx, req))(t)
 	equal(t, "the repeat's revision", repeat.Revision, 2)
 	equal(t, "the session's revision", repeat.Session.Decision.Revision, 72)
 	refused(c.a.SetExperience(c.ctx, m.switchRequest("Experience.Nothing")))(t, "EXPERIENCE_NOT_FOUND")
@@ -87,7 +88,7 @@ func TestAMemberWhoCannotFollow(t *testing.T) {
 
 	req := m.switchRequest(salvage)
 	req.DryRun = true
-	dry := must(c.a.SetExperience(c.ctx, req))(t)
+	dry := must.Get(c.a.SetExperience(c.ctx, req))(t)
 	equal(t, "who could not follow", dry.Mismatches[0].Member, "ada")
 	equal(t, "how many", dry.MismatchCount, 1)
 	equal(t, "what would be", dry.Session.Decision.Chain.Tag, salvage)
@@ -96,16 +97,16 @@ func TestAMemberWhoCannotFollow(t *testing.T) {
 	equal(t, "the detail", refusal.Details()[1].(*sessionv1.SetExperienceResponse).MismatchCount, 1)
 	equal(t, "the revision after both", m.get().Decision.Revision, 1)
 	req.DisabledPacks = []string{"nightfall"}
-	equal(t, "the links without the DLC", len(must(c.a.SetExperience(c.ctx, req))(t).Session.Decision.Chain.Links), 2)
+	equal(t, "the links without the DLC", len(must.Get(c.a.SetExperience(c.ctx, req))(t).Session.Decision.Chain.Links), 2)
 
 	own := m.watch(ada, c.b, 0)
-	must(own.Recv())(t)
+	must.Get(own.Recv())(t)
 	m.switchTo(salvage)
-	e := must(own.Recv())(t)
+	e := must.Get(own.Recv())(t)
 	equal(t, "the decision, with the verdict", e.Session.Decision.Revision, 3)
 	equal(t, "the remedy", e.Members[0].Verdict.Remedies[0].Pack, "nightfall")
-	equal(t, "a match", must(c.a.UpdateInstall(ada, &sessionv1.UpdateInstallRequest{Install: c.install("nightfall")}))(t).Verdict.Match, true)
-	equal(t, "the verdict afterwards", must(own.Recv())(t).Members[0].Verdict, nil)
+	equal(t, "a match", must.Get(c.a.UpdateInstall(ada, &sessionv1.UpdateInstallRequest{Install: c.install("nightfall")}))(t).Verdict.Match, true)
+	equal(t, "the verdict afterwards", must.Get(own.Recv())(t).Members[0].Verdict, nil)
 	equal(t, "the stored verdicts", len(c.keys("part/default/match/verdict/")), 0)
 }
 
@@ -113,18 +114,18 @@ func TestJoiningAndLeavingInTheMiddleOfASwitch(t *testing.T) {
 	c := newCluster(t, session.Config{})
 	m := c.create("match")
 	leaver := m.join("leaver", c.install())
-	must(c.a.ReportMember(leaver, &sessionv1.ReportMemberRequest{Revision: 1, Phase: ready}))(t)
+	must.Get(c.a.ReportMember(leaver, &sessionv1.ReportMemberRequest{Revision: 1, Phase: ready}))(t)
 	equal(t, "the ready members", m.get().ReadyCount, 1)
 	equal(t, "the ready members after a switch", m.switchTo(convoy).Session.ReadyCount, 0)
 
-	joined := must(c.b.Join(c.ctx, m.joinRequest(c.install(), "joiner")))(t)
+	joined := must.Get(c.b.Join(c.ctx, m.joinRequest(c.install(), "joiner")))(t)
 	equal(t, "the joiner's experience", joined.Session.Decision.Chain.Tag, convoy)
-	must(c.b.Leave(leaver, &sessionv1.LeaveRequest{}))(t)
+	must.Get(c.b.Leave(leaver, &sessionv1.LeaveRequest{}))(t)
 	equal(t, "the server's phase", m.report(2, ready).Decision.Phase, ready)
 
 	joiner := c.as(joined.Admissions[0].Ticket.Token)
 	for _, late := range []*sessionv1.ReportMemberRequest{{Revision: 2, Phase: ready}, {Revision: 2, Phase: loading}, {Revision: 1, Phase: failed}} {
-		must(c.a.ReportMember(joiner, late))(t)
+		must.Get(c.a.ReportMember(joiner, late))(t)
 	}
 	refused(c.a.ReportMember(joiner, &sessionv1.ReportMemberRequest{Revision: 3, Phase: ready}))(t, "NO_SUCH_DECISION")
 	equal(t, "members and ready", [2]int32{m.get().MemberCount, m.get().ReadyCount}, [2]int32{1, 1})
@@ -140,7 +141,7 @@ func TestAPlayerNeitherChoosesNorSeesTheServersStages(t *testing.T) {
 
 	forServer := &sessionv1.GetPlanRequest{Session: m.name, NetMode: contentv1.NetMode_NET_MODE_DEDICATED_SERVER}
 	refused(c.a.GetPlan(ada, forServer))(t, "PERMISSION_DENIED")
-	equal(t, "the server's plan has rules", strings.Contains(must(c.a.GetPlan(c.ctx, forServer))(t).String(), "SpawnRules"), true)
-	plan := must(c.a.GetPlan(ada, &sessionv1.GetPlanRequest{}))(t).String()
+	equal(t, "the server's plan has rules", strings.Contains(must.Get(c.a.GetPlan(c.ctx, forServer))(t).String(), "SpawnRules"), true)
+	plan := must.Get(c.a.GetPlan(ada, &sessionv1.GetPlanRequest{}))(t).String()
 	equal(t, "the client's has a HUD and no rules", strings.Contains(plan, "Dashboard") && !strings.Contains(plan, "SpawnRules"), true)
 }

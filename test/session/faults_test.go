@@ -18,6 +18,7 @@ import (
 	"github.com/stagecrew/stagecrew/internal/etcdembed"
 	storev1 "github.com/stagecrew/stagecrew/internal/gen/stagecrew/sessionstore/v1"
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/services/session"
 )
 
@@ -34,19 +35,19 @@ func TestAWriteWhoseReplyWasLostAppliesOnce(t *testing.T) {
 	create := c.createRequest("second")
 	create.RequestId = "r"
 	lost(c.a.CreateSession(c.ctx, create))
-	must(c.b.CreateSession(c.ctx, create))(t)
+	must.Get(c.b.CreateSession(c.ctx, create))(t)
 
 	sw := m.switchRequest(convoy)
 	sw.RequestId, sw.ExpectedRevision = "r", new(int64(1))
 	lost(c.a.SetExperience(c.ctx, sw))
-	equal(t, "the revision", must(c.b.SetExperience(c.ctx, sw))(t).Session.Decision.Revision, 2)
+	equal(t, "the revision", must.Get(c.b.SetExperience(c.ctx, sw))(t).Session.Decision.Revision, 2)
 
-	must(c.b.ReleaseSession(c.ctx, &sessionv1.ReleaseSessionRequest{Session: m.name}))(t)
+	must.Get(c.b.ReleaseSession(c.ctx, &sessionv1.ReleaseSessionRequest{Session: m.name}))(t)
 	claim := m.claimRequest()
 	claim.RequestId = "r"
 	lost(c.a.ClaimSession(c.ctx, claim))
 	epoch := m.get().Authority.Epoch
-	equal(t, "the epoch", must(c.b.ClaimSession(c.ctx, claim))(t).Session.Authority.Epoch, epoch)
+	equal(t, "the epoch", must.Get(c.b.ClaimSession(c.ctx, claim))(t).Session.Authority.Epoch, epoch)
 }
 
 func TestALaggingReplicaAnswersNothingFromThePast(t *testing.T) {
@@ -54,10 +55,10 @@ func TestALaggingReplicaAnswersNothingFromThePast(t *testing.T) {
 	m := c.create("match", func(req *createRequest) { req.MaxMembers = 1 })
 	ada := m.join("ada", c.install())
 	c.b.faults.lag.Lock()
-	must(c.a.Leave(ada, &sessionv1.LeaveRequest{}))(t)
+	must.Get(c.a.Leave(ada, &sessionv1.LeaveRequest{}))(t)
 	c.create("newer")
 	m.release()
-	must(c.a.ClaimSession(c.ctx, m.claimRequest()))(t)
+	must.Get(c.a.ClaimSession(c.ctx, m.claimRequest()))(t)
 
 	for name, call := range map[string]func(context.Context) (any, error){
 		"a read": func(ctx context.Context) (any, error) {
@@ -121,10 +122,10 @@ func TestAnOutageLongerThanEveryTimeoutLosesNoMatch(t *testing.T) {
 
 			authority := c.as(m.ticket.Token)
 			refused(c.a.Heartbeat(authority, &sessionv1.HeartbeatRequest{}))(t, "TICKET_EXPIRED")
-			authority = c.as(must(c.a.RenewTicket(authority, &sessionv1.RenewTicketRequest{}))(t).Ticket.Token)
-			back := must(c.b.ClaimSession(authority, &sessionv1.ClaimSessionRequest{}))(t).Session
+			authority = c.as(must.Get(c.a.RenewTicket(authority, &sessionv1.RenewTicketRequest{}))(t).Ticket.Token)
+			back := must.Get(c.b.ClaimSession(authority, &sessionv1.ClaimSessionRequest{}))(t).Session
 			equal(t, "the epoch, revision and members", fmt.Sprint(back.Authority.Epoch, back.Decision.Revision, back.MemberCount), fmt.Sprint(m.epoch, 2, 1))
-			must(c.b.RenewTicket(ada, &sessionv1.RenewTicketRequest{}))(t)
+			must.Get(c.b.RenewTicket(ada, &sessionv1.RenewTicketRequest{}))(t)
 		})
 	}
 }
@@ -139,7 +140,7 @@ func TestChurnLeavesNothingInEtcd(t *testing.T) {
 		for n := range 40 {
 			req := m.switchRequest(salvage)
 			req.RequestId = fmt.Sprint(n)
-			must(c.a.SetExperience(c.ctx, req))(t)
+			must.Get(c.a.SetExperience(c.ctx, req))(t)
 		}
 		if i%2 == 0 {
 			m.end()
@@ -149,12 +150,12 @@ func TestChurnLeavesNothingInEtcd(t *testing.T) {
 	}
 	c.connectRelay(c.a, "relay", "1").stop()
 	testenv.Eventually(t, "an empty store", func() bool { return fmt.Sprint(c.keys("")) == "[clock format sweep]" })
-	equal(t, "the leases", len(must(c.etcd.Leases(c.ctx))(t).Leases), 0)
+	equal(t, "the leases", len(must.Get(c.etcd.Leases(c.ctx))(t).Leases), 0)
 }
 
 func TestAFullQuotaRefusesWritesClearlyAndReadsGoOn(t *testing.T) {
 	t.Parallel()
-	server := must(etcdembed.Start(etcdembed.Options{Dir: t.TempDir(), NoSync: true, QuotaBytes: 2 << 20}))(t)
+	server := must.Get(etcdembed.Start(etcdembed.Options{Dir: t.TempDir(), NoSync: true, QuotaBytes: 2 << 20}))(t)
 	t.Cleanup(func() { _ = server.Close() })
 	c := newClusterOn(t, server.Endpoint(), session.Config{})
 	m := c.create("match")
@@ -167,19 +168,19 @@ func TestAFullQuotaRefusesWritesClearlyAndReadsGoOn(t *testing.T) {
 	filled, commits := time.Now(), c.a.faults.commits.Load()
 	testenv.Eventually(t, "the relay's record to be refused", func() bool { return c.a.faults.commits.Load() >= commits+2 })
 	refused(c.a.SetExperience(c.ctx, m.switchRequest(convoy)))(t, "STORAGE_FULL")
-	must(m.heartbeat(c.b))(t)
-	must(m.watch(ada, c.b, 0).Recv())(t)
+	must.Get(m.heartbeat(c.b))(t)
+	must.Get(m.watch(ada, c.b, 0).Recv())(t)
 	equal(t, "a verdict", m.check(c.install()).Match, true)
 
-	deleted := must(c.etcd.Delete(c.ctx, "ballast"))(t)
-	must(c.etcd.Compact(c.ctx, deleted.Header.Revision, clientv3.WithCompactPhysical()))(t)
-	must(c.etcd.Defragment(c.ctx, c.endpoint))(t)
-	must(c.etcd.AlarmDisarm(c.ctx, &clientv3.AlarmMember{}))(t)
+	deleted := must.Get(c.etcd.Delete(c.ctx, "ballast"))(t)
+	must.Get(c.etcd.Compact(c.ctx, deleted.Header.Revision, clientv3.WithCompactPhysical()))(t)
+	must.Get(c.etcd.Defragment(c.ctx, c.endpoint))(t)
+	must.Get(c.etcd.AlarmDisarm(c.ctx, &clientv3.AlarmMember{}))(t)
 	equal(t, "the revision after recovery", m.switchTo(convoy).Revision, 2)
 	// Otherwise it could take the sessions of relays that have yet to be heard of.
 	testenv.Eventually(t, "the relay to count as newly connected", func() bool {
 		var record storev1.Relay
-		stored := must(c.etcd.Get(c.ctx, "session/relay/relay"))(t).Kvs
+		stored := must.Get(c.etcd.Get(c.ctx, "session/relay/relay"))(t).Kvs
 		return len(stored) == 1 && proto.Unmarshal(stored[0].Value, &record) == nil && record.ConnectTime.AsTime().After(filled)
 	})
 }
@@ -187,17 +188,17 @@ func TestAFullQuotaRefusesWritesClearlyAndReadsGoOn(t *testing.T) {
 func TestADamagedSessionHarmsNoOther(t *testing.T) {
 	c := newCluster(t, session.Config{})
 	// The first is no record at all. The second is one without settings, on which the rules panic.
-	must(c.etcd.Put(c.ctx, "session/head/default/garbled", "\xff"))(t)
-	must(c.etcd.Put(c.ctx, "session/head/default/hollow", ""))(t)
+	must.Get(c.etcd.Put(c.ctx, "session/head/default/garbled", "\xff"))(t)
+	must.Get(c.etcd.Put(c.ctx, "session/head/default/hollow", ""))(t)
 	m := c.create("sound", shortLease)
 	refused(c.a.UpdateSession(c.ctx, &sessionv1.UpdateSessionRequest{Session: "hollow"}))(t, "INTERNAL")
 	testenv.Eventually(t, "the other's duties", func() bool { return m.get().Authority.Orphaned })
-	must(c.a.ListSessions(c.ctx, &sessionv1.ListSessionsRequest{}))(t)
+	must.Get(c.a.ListSessions(c.ctx, &sessionv1.ListSessionsRequest{}))(t)
 }
 
 func TestANewerStorageFormatIsRefused(t *testing.T) {
 	c := newCluster(t, session.Config{})
-	must(c.etcd.Put(c.ctx, "session/format", "2"))(t)
+	must.Get(c.etcd.Put(c.ctx, "session/format", "2"))(t)
 	c.config.Etcd = c.etcd
 	if _, err := session.New(c.ctx, c.config); err == nil || !strings.Contains(err.Error(), "newer") {
 		t.Fatalf("got %v, want a refusal", err)

@@ -12,6 +12,7 @@ import (
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 	"github.com/stagecrew/stagecrew/internal/apierror"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/services/session"
 )
 
@@ -27,7 +28,7 @@ func TestAPartyJoinsWholeOrNotAtAll(t *testing.T) {
 	m := c.create("match", func(req *createRequest) { req.MaxMembers = 1000 })
 	party := m.joinRequest(c.install(), players(1000)...)
 	party.Players[999].Install = c.oldInstall()
-	reply := must(c.a.Join(c.ctx, party))(t)
+	reply := must.Get(c.a.Join(c.ctx, party))(t)
 	equal(t, "admitted with one mismatch", reply.Admitted || reply.Admissions[0].Ticket != nil, false)
 	equal(t, "the members", m.get().MemberCount, 0)
 
@@ -35,13 +36,13 @@ func TestAPartyJoinsWholeOrNotAtAll(t *testing.T) {
 		player.Install = c.install()
 		player.Install.EngineVersion = fmt.Sprint(i)
 	}
-	equal(t, "admitted", must(c.a.Join(c.ctx, party))(t).Admitted, true)
+	equal(t, "admitted", must.Get(c.a.Join(c.ctx, party))(t).Admitted, true)
 	refused(c.b.Join(c.ctx, m.joinRequest(c.install(), "late")))(t, "SESSION_FULL")
 	m.join("player/0001", c.install())
 
 	var listed []string
 	for req := (&sessionv1.ListMembersRequest{Session: m.name, PageSize: 300}); len(listed) == 0 || req.PageToken != ""; {
-		page := must(c.b.ListMembers(c.ctx, req))(t)
+		page := must.Get(c.b.ListMembers(c.ctx, req))(t)
 		for _, member := range page.Members {
 			listed = append(listed, member.Id)
 		}
@@ -78,29 +79,29 @@ func TestAnInvitationAdmitsOnlyItsPlayerUntilKicked(t *testing.T) {
 	c := newCluster(t, session.Config{})
 	m := c.create("match")
 	invite := func() string {
-		return must(c.a.Invite(c.ctx, &sessionv1.InviteRequest{Session: m.name, Member: "ada"}))(t).Invitation.Token
+		return must.Get(c.a.Invite(c.ctx, &sessionv1.InviteRequest{Session: m.name, Member: "ada"}))(t).Invitation.Token
 	}
 	invited := c.as(invite())
 	refused(c.b.Join(invited, m.joinRequest(c.install(), "bob")))(t, "PERMISSION_DENIED")
 	join := m.joinRequest(c.install("photo-mode"), "")
 	join.RequestId = "r1"
-	ada := c.as(must(c.b.Join(invited, join))(t).Admissions[0].Ticket.Token)
+	ada := c.as(must.Get(c.b.Join(invited, join))(t).Admissions[0].Ticket.Token)
 	own := m.watch(ada, c.a, 0)
-	seen := must(own.Recv())(t).StoreRevision
+	seen := must.Get(own.Recv())(t).StoreRevision
 
 	kick := &sessionv1.KickRequest{Session: m.name, Member: "ada", Reason: "Griefing.", RequestId: "k1"}
-	must(c.b.Kick(c.ctx, kick))(t)
-	equal(t, "the reason", must(own.Recv())(t).Departures[0].Reason, "Griefing.")
+	must.Get(c.b.Kick(c.ctx, kick))(t)
+	equal(t, "the reason", must.Get(own.Recv())(t).Departures[0].Reason, "Griefing.")
 	_, err := own.Recv()
 	equal(t, "the end of the watch", err, io.EOF)
-	equal(t, "the reason on resuming", must(m.watch(ada, c.b, seen).Recv())(t).Departures[0].Reason, "Griefing.")
-	must(c.a.Join(invited, join))(t)
+	equal(t, "the reason on resuming", must.Get(m.watch(ada, c.b, seen).Recv())(t).Departures[0].Reason, "Griefing.")
+	must.Get(c.a.Join(invited, join))(t)
 	equal(t, "the members after a late repeat", m.get().MemberCount, 0)
 	refused(c.a.Join(invited, m.joinRequest(c.install(), "")))(t, "KICKED")
 
-	must(c.a.Join(c.as(invite()), m.joinRequest(c.install(), "")))(t)
-	must(c.a.Kick(c.ctx, kick))(t)
-	must(c.a.Leave(ada, &sessionv1.LeaveRequest{}))(t)
+	must.Get(c.a.Join(c.as(invite()), m.joinRequest(c.install(), "")))(t)
+	must.Get(c.a.Kick(c.ctx, kick))(t)
+	must.Get(c.a.Leave(ada, &sessionv1.LeaveRequest{}))(t)
 	equal(t, "the members after a repeated kick and an old ticket's leave", m.get().MemberCount, 1)
 	refused(c.a.RenewTicket(ada, &sessionv1.RenewTicketRequest{}))(t, "NOT_A_MEMBER")
 }
@@ -109,7 +110,7 @@ func TestOnlyAnUnusedSeatIsLost(t *testing.T) {
 	c := newCluster(t, session.Config{SeatTimeout: 3 * time.Second})
 	m := c.create("match")
 	watch := m.watch(c.ctx, c.a, m.get().StoreRevision)
-	must(m.watch(m.join("present", c.install()), c.b, 0).Recv())(t)
+	must.Get(m.watch(m.join("present", c.install()), c.b, 0).Recv())(t)
 	m.join("absent", c.install())
 	e := until(t, watch, func(e event) bool { return len(e.Departures) > 0 })
 	equal(t, "who went", e.Departures[0].Member, "absent")
@@ -148,7 +149,7 @@ func TestEachLimitIsExact(t *testing.T) {
 		},
 	} {
 		t.Log(name)
-		must(try(0))(t)
+		must.Get(try(0))(t)
 		refused(try(1))(t, "LIMIT_EXCEEDED")
 	}
 }
@@ -163,7 +164,7 @@ func TestTheInstallQuotaCountsOnlyInstallsInUse(t *testing.T) {
 	}
 	ada := m.join("ada", install(0))
 	for n := range 30 {
-		must(c.b.UpdateInstall(ada, &sessionv1.UpdateInstallRequest{Install: install(n)}))(t)
+		must.Get(c.b.UpdateInstall(ada, &sessionv1.UpdateInstallRequest{Install: install(n)}))(t)
 	}
 	var reply *sessionv1.JoinResponse
 	var err error
@@ -191,7 +192,7 @@ func TestAFloodingPlayerIsHeldBackAlone(t *testing.T) {
 	calls.Wait()
 	equal(t, "some held back", heldBack.Load() > 0, true)
 	for range 16 {
-		must(m.watch(bob, c.a, 0).Recv())(t)
+		must.Get(m.watch(bob, c.a, 0).Recv())(t)
 	}
 	refused(m.watch(bob, c.a, 0).Recv())(t, "TOO_MANY_CALLS")
 }

@@ -12,6 +12,7 @@ import (
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 	assignmentv1 "github.com/stagecrew/stagecrew/internal/gen/stagecrew/assignment/v1"
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/services/session"
 )
 
@@ -31,7 +32,7 @@ type news = *assignmentv1.FollowResponse
 
 func (c *cluster) connectRelay(to *replica, name, instance string) *relay {
 	ctx, stop := context.WithCancel(c.ctx)
-	stream := must(assignmentv1.NewAssignmentServiceClient(to.server.Conn).Follow(ctx))(c.t)
+	stream := must.Get(assignmentv1.NewAssignmentServiceClient(to.server.Conn).Follow(ctx))(c.t)
 	r := &relay{t: c.t, AssignmentService_FollowClient: stream, stop: stop, report: &assignmentv1.Report{}}
 	go func() {
 		hello := &assignmentv1.Hello{Name: name, Instance: instance, InternalAddress: name + ".internal", PublicAddress: name + ".public"}
@@ -80,7 +81,7 @@ func TestARelayLearnsTypesSeatsAndEpochs(t *testing.T) {
 
 	ada := m.join("ada", c.install())
 	equal(t, "the seat", r.assignment().Seats[0].Member, "ada")
-	equal(t, "the internal address, to a player", must(c.a.GetSession(ada, &sessionv1.GetSessionRequest{}))(t).Session.Relay.InternalAddress, "")
+	equal(t, "the internal address, to a player", must.Get(c.a.GetSession(ada, &sessionv1.GetSessionRequest{}))(t).Session.Relay.InternalAddress, "")
 	m.switchTo(salvage)
 	a = r.assignment()
 	equal(t, "the DLC's types, and a blocked seat", hasFlares(a) && a.Seats[0].Blocked, true)
@@ -92,10 +93,10 @@ func TestARelayLearnsTypesSeatsAndEpochs(t *testing.T) {
 	m.report(3, ready)
 	equal(t, "the outgoing types once Ready", hasFlares(r.assignment()), false)
 
-	must(c.a.Kick(c.ctx, &sessionv1.KickRequest{Session: m.name, Member: "ada", Reason: "Idle."}))(t)
+	must.Get(c.a.Kick(c.ctx, &sessionv1.KickRequest{Session: m.name, Member: "ada", Reason: "Idle."}))(t)
 	equal(t, "the vacancy", r.assignment().Vacancies[0].Reason, "Idle.")
 	m.release()
-	epoch := must(c.a.ClaimSession(c.ctx, m.claimRequest()))(t).Session.Authority.Epoch
+	epoch := must.Get(c.a.ClaimSession(c.ctx, m.claimRequest()))(t).Session.Authority.Epoch
 	equal(t, "the new epoch", r.assignment().Epoch, epoch)
 	m.end()
 	release := r.release()
@@ -106,7 +107,7 @@ func TestSessionsSpreadThenLeaveADrainingOrDeadRelay(t *testing.T) {
 	c := newCluster(t, session.Config{})
 	one, two := c.connectRelay(c.a, "one", "1"), c.connectRelay(c.a, "two", "1")
 	load := func() (text string) {
-		for _, r := range must(c.b.ListRelays(c.ctx, &sessionv1.ListRelaysRequest{}))(t).Relays {
+		for _, r := range must.Get(c.b.ListRelays(c.ctx, &sessionv1.ListRelaysRequest{}))(t).Relays {
 			text += fmt.Sprintf("%s:%d ", r.Name, r.SessionCount)
 		}
 		return text

@@ -11,32 +11,33 @@ import (
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 	"github.com/stagecrew/stagecrew/internal/component"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/services/session"
 )
 
 func (m *match) check(install *contentv1.Install) *contentv1.Verdict {
 	m.t.Helper()
-	return must(m.b.CheckInstall(m.ctx, &sessionv1.CheckInstallRequest{Session: m.name, Install: install}))(m.t).Verdict
+	return must.Get(m.b.CheckInstall(m.ctx, &sessionv1.CheckInstallRequest{Session: m.name, Install: install}))(m.t).Verdict
 }
 
 func TestTheAuthorityGetsTheWholeDiffFromAnyReplica(t *testing.T) {
 	c := newCluster(t, session.Config{WithholdManifest: true})
 	m := c.create("match")
 	watch := m.watch(c.as(m.ticket.Token), c.a, 0)
-	before := must(watch.Recv())(t).StoreRevision
+	before := must.Get(watch.Recv())(t).StoreRevision
 	m.check(c.oldInstall())
 	equal(t, "the store revision after a check", m.get().StoreRevision, before)
 
-	equal(t, "admitted", must(c.b.Join(c.ctx, m.joinRequest(c.oldInstall(), "ada")))(t).Admitted, false)
-	mismatch := must(watch.Recv())(t).Mismatches[0]
+	equal(t, "admitted", must.Get(c.b.Join(c.ctx, m.joinRequest(c.oldInstall(), "ada")))(t).Admitted, false)
+	mismatch := must.Get(watch.Recv())(t).Mismatches[0]
 	equal(t, "the member", mismatch.Member, "ada")
 	equal(t, "the differences", len(mismatch.Verdict.Differences), 2)
 	equal(t, "the log names both", c.log.has("Cargo") && c.log.has("Vehicle"), true)
 
 	for _, id := range players(40) {
-		must(c.a.Join(c.ctx, m.joinRequest(c.oldInstall(), id)))(t)
+		must.Get(c.a.Join(c.ctx, m.joinRequest(c.oldInstall(), id)))(t)
 	}
-	recent := must(c.b.ListMismatches(c.ctx, &sessionv1.ListMismatchesRequest{Session: m.name}))(t).Mismatches
+	recent := must.Get(c.b.ListMismatches(c.ctx, &sessionv1.ListMismatchesRequest{Session: m.name}))(t).Mismatches
 	equal(t, "how many are kept", len(recent), 32)
 	equal(t, "the newest", recent[0].Member, "player/0039")
 }
@@ -50,13 +51,13 @@ func TestNoRouteShowsAPlayerTheServersBuildWhenWithheld(t *testing.T) {
 		})
 		var all strings.Builder
 		hear := func(reply any, err error) { fmt.Fprintln(&all, reply, err, status.Convert(err).Details()) }
-		invited := c.as(must(c.a.Invite(c.ctx, &sessionv1.InviteRequest{Session: name, Member: "ada"}))(t).Invitation.Token)
+		invited := c.as(must.Get(c.a.Invite(c.ctx, &sessionv1.InviteRequest{Session: name, Member: "ada"}))(t).Invitation.Token)
 		unknown, neither := c.install(), c.install()
 		unknown.Build.SystemHash, neither.Build = new(uint64(1)), hashOf(c.old)
 		for _, install := range []*contentv1.Install{c.oldInstall(), unknown, {Packs: unknown.Packs}} {
 			hear(c.a.CheckInstall(invited, &sessionv1.CheckInstallRequest{Install: install}))
 		}
-		joined := must(c.a.Join(invited, m.joinRequest(c.oldInstall(), "")))(t)
+		joined := must.Get(c.a.Join(invited, m.joinRequest(c.oldInstall(), "")))(t)
 		equal(t, "admitted with a warning", joined.Admitted && !joined.Admissions[0].Verdict.Match, true)
 		hear(joined, nil)
 		ada := c.as(joined.Admissions[0].Ticket.Token)
@@ -71,7 +72,7 @@ func TestNoRouteShowsAPlayerTheServersBuildWhenWithheld(t *testing.T) {
 		hear(c.b.ListMembers(ada, &sessionv1.ListMembersRequest{}))
 		hear(c.b.ListMismatches(ada, &sessionv1.ListMismatchesRequest{}))
 		m.release()
-		host := must(c.a.IssueHostTicket(c.ctx, &sessionv1.IssueHostTicketRequest{Session: name, Host: "ada"}))(t).Ticket
+		host := must.Get(c.a.IssueHostTicket(c.ctx, &sessionv1.IssueHostTicketRequest{Session: name, Host: "ada"}))(t).Ticket
 		hear(c.a.ClaimSession(c.as(host.Token), &sessionv1.ClaimSessionRequest{Install: c.oldInstall()}))
 		return all.String()
 	}
@@ -93,7 +94,7 @@ func TestARememberedVerdictGivesWayToWhatTheCatalogLearns(t *testing.T) {
 	unknown := m.check(withMod)
 	equal(t, "a match", m.check(c.install()).Match, true)
 
-	must(c.catalog.PublishPack(c.ctx, &catalogv1.PublishPackRequest{Pack: &contentv1.Pack{Name: "mod", Version: "1", Experiences: []*contentv1.Experience{{
+	must.Get(c.catalog.PublishPack(c.ctx, &catalogv1.PublishPackRequest{Pack: &contentv1.Pack{Name: "mod", Version: "1", Experiences: []*contentv1.Experience{{
 		Tag: "Mod.Menu", Guid: strings.Repeat("a", 32), AttachTo: []string{"Experience.Base"}, Extends: []string{menu},
 	}}}}))(t)
 	equal(t, "a match while the mod is unknown", unknown.Match, true)
@@ -101,7 +102,7 @@ func TestARememberedVerdictGivesWayToWhatTheCatalogLearns(t *testing.T) {
 
 	equal(t, "a match still", m.check(c.install()).Match, true)
 	twin := &contentv1.Build{Name: "twin", Components: []*contentv1.Component{{Name: "Other", Hash: component.SystemHash(c.current)}}}
-	must(c.catalog.PublishBuild(c.ctx, &catalogv1.PublishBuildRequest{Build: twin}))(t)
+	must.Get(c.catalog.PublishBuild(c.ctx, &catalogv1.PublishBuildRequest{Build: twin}))(t)
 	equal(t, "asking for the manifest", m.check(c.install()).ManifestRequired, true)
 	exact := c.install()
 	exact.Build = &contentv1.BuildRef{Manifest: c.current}
@@ -117,10 +118,10 @@ func TestListingTheSessionsThatAnInstallCanPlay(t *testing.T) {
 	c.create("e-ended").end()
 	c.create("f-fine").switchTo(convoy)
 	req := &sessionv1.ListSessionsRequest{PlayableBy: c.install(), PageSize: 1}
-	first := must(c.a.ListSessions(c.ctx, req))(t)
+	first := must.Get(c.a.ListSessions(c.ctx, req))(t)
 	c.create("b-later")
 	req.PageToken = first.NextPageToken
-	second := must(c.b.ListSessions(c.ctx, req))(t)
+	second := must.Get(c.b.ListSessions(c.ctx, req))(t)
 	equal(t, "the pages", first.Sessions[0].Name+" "+second.Sessions[0].Name+second.NextPageToken, "a-fine f-fine")
 	equal(t, "their moment", second.StoreRevision, first.StoreRevision)
 }

@@ -14,6 +14,7 @@ import (
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/sdk"
 )
 
@@ -25,14 +26,14 @@ func recordData(t *testing.T, path string) {
 	c.fill(t)
 	answers := map[string]json.RawMessage{}
 	for name, answer := range c.answers(t) {
-		answers[name] = must(protojson.Marshal(answer))
+		answers[name] = must.Get(protojson.Marshal(answer))(t)
 	}
-	testenv.WriteFile(t, dir, answersFile, must(json.MarshalIndent(answers, "", "  ")))
+	testenv.WriteFile(t, dir, answersFile, must.Get(json.MarshalIndent(answers, "", "  "))(t))
 	// The signing key stays out: a private key has no place in a repository, and a new one is made on opening.
 	if err := errors.Join(c.Close(), os.Remove(dir+"/signing.pem")); err != nil {
 		t.Fatal(err)
 	}
-	file := must(os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644))
+	file := must.Get(os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644))(t)
 	archive := zip.NewWriter(file)
 	if err := errors.Join(archive.AddFS(os.DirFS(dir)), archive.Close(), file.Close()); err != nil {
 		t.Fatal(err)
@@ -41,32 +42,35 @@ func recordData(t *testing.T, path string) {
 
 // fill stores one of every kind of record.
 func (c cluster) fill(t *testing.T) {
-	ctx, studio := t.Context(), must(sdk.Connect(sdk.Config{Address: c.Addr}))
+	ctx, studio := t.Context(), must.Get(sdk.Connect(sdk.Config{Address: c.Addr}))(t)
 	defer studio.Close()
 	if err := studio.Publish(ctx, game.Files, "packs", "builds"); err != nil {
 		t.Fatal(err)
 	}
-	must(c.catalog.WithdrawPack(ctx, &catalogv1.WithdrawPackRequest{Name: "photo-mode", Version: "0.3.0"}))
+	must.Get(c.catalog.WithdrawPack(ctx, &catalogv1.WithdrawPackRequest{Name: "photo-mode", Version: "0.3.0"}))(t)
 	install := func(config sdk.InstallConfig) *contentv1.Install {
 		config.FS, config.GameVersion = game.Files, "1.1.0"
 		config.Paths = append(config.Paths, "packs/moonhaul.yaml", "builds/moonhaul-1.1.0.yaml")
-		return must(sdk.LoadInstall(config)).Proto()
+		return must.Get(sdk.LoadInstall(config))(t).Proto()
 	}
 	withDLC := install(sdk.InstallConfig{Paths: []string{"packs/nightfall.yaml"}})
 
-	epoch := must(c.sessions.CreateSession(ctx, &sessionv1.CreateSessionRequest{
+	epoch := must.Get(c.sessions.CreateSession(ctx, &sessionv1.CreateSessionRequest{
 		Session: sessionName, Install: withDLC, Start: &contentv1.StartOptions{Map: "Highway"},
 		Labels: map[string]string{"region": "eu"}, Endpoint: "game.example.com:7777", MaxMembers: 8,
 		Policy: &contentv1.Policy{SendManifestToClient: new(false)},
-	})).GetSession().GetAuthority().GetEpoch()
-	must(c.sessions.ReportDecision(ctx, &sessionv1.ReportDecisionRequest{Session: sessionName, Epoch: epoch, Revision: 1, Phase: sessionv1.Phase_PHASE_READY}))
-	must(c.sessions.Join(ctx, &sessionv1.JoinRequest{Session: sessionName, Party: "friends", Players: []*sessionv1.Player{
+	}))(t).
+		GetSession().GetAuthority().GetEpoch()
+	must.Get(c.sessions.ReportDecision(ctx, &sessionv1.ReportDecisionRequest{Session: sessionName, Epoch: epoch, Revision: 1, Phase: sessionv1.Phase_PHASE_READY}))(t)
+	must.Get(c.sessions.Join(ctx, &sessionv1.JoinRequest{Session: sessionName, Party: "friends", Players: []*sessionv1.Player{
 		{Id: "ada", Install: withDLC},
 		{Id: "bo", Install: install(sdk.InstallConfig{Mods: []string{"packs/photo-mode.yaml"}})},
-	}}))
-	must(c.sessions.SetExperience(ctx, storedSwitch)) // bo lacks the DLC, and so gets a verdict
-	must(c.sessions.ReportMember(ctx, &sessionv1.ReportMemberRequest{
+	}}))(t)
+
+	must.Get(c.sessions.SetExperience(ctx, storedSwitch))(t) // bo lacks the DLC, and so gets a verdict
+	must.Get(c.sessions.ReportMember(ctx, &sessionv1.ReportMemberRequest{
 		Session: sessionName, Epoch: epoch, Member: "ada", Revision: 2, Phase: sessionv1.Phase_PHASE_READY,
-	}))
-	must(c.sessions.ReleaseSession(ctx, &sessionv1.ReleaseSessionRequest{Session: sessionName, Epoch: epoch}))
+	}))(t)
+
+	must.Get(c.sessions.ReleaseSession(ctx, &sessionv1.ReleaseSessionRequest{Session: sessionName, Epoch: epoch}))(t)
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/stagecrew/stagecrew/internal/chassis/chassistest"
 	"github.com/stagecrew/stagecrew/internal/devcluster"
 	"github.com/stagecrew/stagecrew/internal/devcluster/devtest"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 )
 
 var record = flag.String("record", "", "write this release's data to a new file, such as testdata/format-2.zip")
@@ -36,13 +37,6 @@ type cluster struct {
 	sessions sessionv1.SessionServiceClient
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func open(t *testing.T, dir string) cluster {
 	c := devtest.StartWith(t, devcluster.Options{DataDir: dir})
 	conn := chassistest.Dial(t, c.Addr, "")
@@ -52,17 +46,17 @@ func open(t *testing.T, dir string) cluster {
 // answers reads back everything that is stored.
 func (c cluster) answers(t *testing.T) map[string]proto.Message {
 	ctx, all := t.Context(), map[string]proto.Message{}
-	for _, p := range must(c.catalog.ListPacks(ctx, &catalogv1.ListPacksRequest{IncludeWithdrawn: true})).GetPacks() {
-		all["pack "+p.GetName()] = must(c.catalog.GetPack(ctx, &catalogv1.GetPackRequest{Name: p.GetName(), Version: p.GetVersion()}))
+	for _, p := range must.Get(c.catalog.ListPacks(ctx, &catalogv1.ListPacksRequest{IncludeWithdrawn: true}))(t).GetPacks() {
+		all["pack "+p.GetName()] = must.Get(c.catalog.GetPack(ctx, &catalogv1.GetPackRequest{Name: p.GetName(), Version: p.GetVersion()}))(t)
 	}
-	for _, b := range must(c.catalog.ListBuilds(ctx, &catalogv1.ListBuildsRequest{IncludeWithdrawn: true})).GetBuilds() {
-		all["build "+b.GetName()] = must(c.catalog.GetBuild(ctx, &catalogv1.GetBuildRequest{Digest: b.GetDigest()}))
+	for _, b := range must.Get(c.catalog.ListBuilds(ctx, &catalogv1.ListBuildsRequest{IncludeWithdrawn: true}))(t).GetBuilds() {
+		all["build "+b.GetName()] = must.Get(c.catalog.GetBuild(ctx, &catalogv1.GetBuildRequest{Digest: b.GetDigest()}))(t)
 	}
-	session := must(c.sessions.GetSession(ctx, &sessionv1.GetSessionRequest{Session: sessionName}))
+	session := must.Get(c.sessions.GetSession(ctx, &sessionv1.GetSessionRequest{Session: sessionName}))(t)
 	session.Session.Relay, session.Session.StoreRevision = nil, 0 // each start brings a new relay
 	all["session"] = session
-	all["members"] = must(c.sessions.ListMembers(ctx, &sessionv1.ListMembersRequest{Session: sessionName}))
-	all["mismatches"] = must(c.sessions.ListMismatches(ctx, &sessionv1.ListMismatchesRequest{Session: sessionName}))
+	all["members"] = must.Get(c.sessions.ListMembers(ctx, &sessionv1.ListMembersRequest{Session: sessionName}))(t)
+	all["mismatches"] = must.Get(c.sessions.ListMismatches(ctx, &sessionv1.ListMismatchesRequest{Session: sessionName}))(t)
 	return all
 }
 
@@ -70,16 +64,16 @@ func TestStoredDataOpens(t *testing.T) {
 	if *record != "" {
 		recordData(t, *record)
 	}
-	files := must(filepath.Glob("testdata/*.zip"))
+	files := must.Get(filepath.Glob("testdata/*.zip"))(t)
 	if len(files) == 0 {
 		t.Fatal("there is no stored data to open")
 	}
 	for _, file := range files {
 		t.Run(filepath.Base(file), func(t *testing.T) {
-			archive, dir := must(zip.OpenReader(file)), t.TempDir()
+			archive, dir := must.Get(zip.OpenReader(file))(t), t.TempDir()
 			defer archive.Close()
 			var then map[string]json.RawMessage
-			if err := json.Unmarshal(must(fs.ReadFile(archive, answersFile)), &then); err != nil {
+			if err := json.Unmarshal(must.Get(fs.ReadFile(archive, answersFile))(t), &then); err != nil {
 				t.Fatal(err)
 			}
 			if err := os.CopyFS(dir, archive); err != nil {
@@ -107,15 +101,15 @@ func TestStoredDataOpens(t *testing.T) {
 // carryOn shows that the data can be used as well as read.
 func (c cluster) carryOn(t *testing.T, stored *sessionv1.GetSessionResponse) {
 	ctx, revision := t.Context(), stored.GetSession().GetDecision().GetRevision()
-	if repeated := must(c.sessions.SetExperience(ctx, storedSwitch)); repeated.GetSession().GetDecision().GetRevision() != revision {
+	if repeated := must.Get(c.sessions.SetExperience(ctx, storedSwitch))(t); repeated.GetSession().GetDecision().GetRevision() != revision {
 		t.Error("a stored request was applied again")
 	}
-	claimed := must(c.sessions.ClaimSession(ctx, &sessionv1.ClaimSessionRequest{Session: sessionName, Install: stored.GetInstall()}))
+	claimed := must.Get(c.sessions.ClaimSession(ctx, &sessionv1.ClaimSessionRequest{Session: sessionName, Install: stored.GetInstall()}))(t)
 	epoch := claimed.GetSession().GetAuthority().GetEpoch()
 	if epoch <= stored.GetSession().GetAuthority().GetEpoch() {
 		t.Errorf("the epoch %d has been used", epoch)
 	}
-	switched := must(c.sessions.SetExperience(ctx, &sessionv1.SetExperienceRequest{Session: sessionName, Epoch: epoch, Experience: "Experience.Menu"}))
+	switched := must.Get(c.sessions.SetExperience(ctx, &sessionv1.SetExperienceRequest{Session: sessionName, Epoch: epoch, Experience: "Experience.Menu"}))(t)
 	if switched.GetSession().GetDecision().GetRevision() != revision+1 || switched.GetMismatchCount() != 0 {
 		t.Errorf("a switch gave %v", switched)
 	}

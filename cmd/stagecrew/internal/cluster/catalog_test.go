@@ -20,6 +20,7 @@ import (
 	"github.com/stagecrew/stagecrew/internal/chassis/chassistest"
 	"github.com/stagecrew/stagecrew/internal/etcdembed/etcdtest"
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/services/catalog"
 )
 
@@ -30,16 +31,9 @@ var fixtures = filepath.Join("..", "offline", "testdata")
 
 func TestMain(m *testing.M) { clitest.Main(m) }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func serveCatalog(t *testing.T, options chassis.Options) string {
 	t.Helper()
-	return chassistest.ServeWith(t, options, must(catalog.New(t.Context(), catalog.Config{Etcd: etcdtest.Client(t)}))).Addr()
+	return chassistest.ServeWith(t, options, must.Get(catalog.New(t.Context(), catalog.Config{Etcd: etcdtest.Client(t)}))(t)).Addr()
 }
 
 var unsteady = map[string]*regexp.Regexp{
@@ -58,7 +52,7 @@ func steady(text string) string {
 
 func transcript(t *testing.T, name string) {
 	t.Helper()
-	path := must(filepath.Abs(filepath.Join("testdata", name)))
+	path := must.Get(filepath.Abs(filepath.Join("testdata", name)))(t)
 	t.Chdir(fixtures)
 	stagecrew.Transcript(t, path, steady)
 }
@@ -115,10 +109,10 @@ func TestTLSAndTokens(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	accessFile := testenv.WriteFile(t, dir, "access.yaml", must(yaml.Marshal(auth.AccessFile{Keys: []auth.Key{key}})))
+	accessFile := testenv.WriteFile(t, dir, "access.yaml", must.Get(yaml.Marshal(auth.AccessFile{Keys: []auth.Key{key}}))(t))
 	t.Setenv("STAGECREW_CATALOG_ADDR", serveCatalog(t, chassis.Options{
-		TLS:           &tls.Config{Certificates: []tls.Certificate{must(tls.X509KeyPair(ca.Issue(t, "catalog.stagecrew")))}},
-		Authenticator: must(auth.WatchAccessFile(accessFile, nil)),
+		TLS:           &tls.Config{Certificates: []tls.Certificate{must.Get(tls.X509KeyPair(ca.Issue(t, "catalog.stagecrew")))(t)}},
+		Authenticator: must.Get(auth.WatchAccessFile(accessFile, nil))(t),
 	}))
 	get := func(flags ...string) clitest.Result {
 		return stagecrew.Run(t, append([]string{"get", "packs", "-n", "moon"}, flags...)...)
@@ -138,7 +132,7 @@ func TestAServiceThatIsNotThere(t *testing.T) {
 	empty := chassistest.Serve(t)
 	stagecrew.Run(t, "get", "packs", "--addr", empty.Addr()).Expect(t, 1, "give --catalog-addr")
 
-	silent := must(net.Listen("tcp", "127.0.0.1:0"))
+	silent := must.Get(net.Listen("tcp", "127.0.0.1:0"))(t)
 	defer silent.Close()
 	stagecrew.Run(t, "get", "packs", "--addr", silent.Addr().String(), "--request-timeout", "50ms").Expect(t, 1, "no reply from")
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/stagecrew/stagecrew/internal/devcluster/devtest"
 	"github.com/stagecrew/stagecrew/internal/packfile"
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 )
 
 func installOf(packs ...string) *contentv1.Install {
@@ -33,19 +34,20 @@ func startMatch(t *testing.T, address string) sessionv1.SessionServiceClient {
 	t.Setenv("STAGECREW_ADDR", address)
 	stagecrew.Run(t, "apply", "-f", fixtures+"/game").Expect(t, 0, "published")
 	ctx, sessions := t.Context(), sessionv1.NewSessionServiceClient(chassistest.Dial(t, address, ""))
-	epoch := must(sessions.CreateSession(ctx, &sessionv1.CreateSessionRequest{
+	epoch := must.Get(sessions.CreateSession(ctx, &sessionv1.CreateSessionRequest{
 		Session: "match", Install: installOf("base", "raid", "night"), DisabledPacks: []string{"night"},
 		Start:  &contentv1.StartOptions{GameModeExperience: "Experience.Base"},
 		Labels: map[string]string{"mode": "ranked"}, MaxMembers: 8, WithoutRelay: true,
 		Lease: durationpb.New(testenv.Patience), LoadingTimeout: durationpb.New(testenv.Patience),
-	})).GetSession().GetAuthority().GetEpoch()
-	must(sessions.ReportDecision(ctx, &sessionv1.ReportDecisionRequest{Session: "match", Epoch: epoch, Revision: 1, Phase: sessionv1.Phase_PHASE_READY}))
+	}))(t).
+		GetSession().GetAuthority().GetEpoch()
+	must.Get(sessions.ReportDecision(ctx, &sessionv1.ReportDecisionRequest{Session: "match", Epoch: epoch, Revision: 1, Phase: sessionv1.Phase_PHASE_READY}))(t)
 	for _, player := range []*sessionv1.Player{
 		{Id: "ana", Install: installOf("base", "raid")}, {Id: "ben", Install: installOf("base")}, {Id: "cy", Install: installOf("raid")},
 	} {
-		must(sessions.Join(ctx, &sessionv1.JoinRequest{Session: "match", Epoch: epoch, Players: []*sessionv1.Player{player}}))
+		must.Get(sessions.Join(ctx, &sessionv1.JoinRequest{Session: "match", Epoch: epoch, Players: []*sessionv1.Player{player}}))(t)
 	}
-	must(sessions.ReportMember(ctx, &sessionv1.ReportMemberRequest{Session: "match", Epoch: epoch, Member: "ana", Revision: 1, Phase: sessionv1.Phase_PHASE_READY}))
+	must.Get(sessions.ReportMember(ctx, &sessionv1.ReportMemberRequest{Session: "match", Epoch: epoch, Member: "ana", Revision: 1, Phase: sessionv1.Phase_PHASE_READY}))(t)
 	testenv.Eventually(t, "the report and the mismatch to show", func() bool {
 		text := stagecrew.Run(t, "describe", "session", "match").Stdout
 		return strings.Contains(text, "1 ready") && strings.Contains(text, "Recent mismatches")
@@ -116,7 +118,7 @@ func TestWatchFollowsASessionToItsEnd(t *testing.T) {
 	stagecrew.Run(t, "set-experience", "match", "Experience.Raid", "--reason", "Event").Expect(t, 0, "revision 2")
 	one.await(t, "decision 2: Experience.Raid")
 	one.await(t, "member ben: Mismatch")
-	must(sessions.Kick(t.Context(), &sessionv1.KickRequest{Session: "match", Member: "ben", Reason: "No DLC"}))
+	must.Get(sessions.Kick(t.Context(), &sessionv1.KickRequest{Session: "match", Member: "ben", Reason: "No DLC"}))(t)
 	one.await(t, "member ben: kicked (No DLC)")
 	stagecrew.Run(t, "delete", "session", "match", "--reason", "Closing").Expect(t, 0, "session match ended")
 	one.await(t, "session ended (Closing)")

@@ -17,6 +17,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/google/go-containerregistry/pkg/v1/validate"
+
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 )
 
 func images(args ...string) (string, error) {
@@ -29,16 +31,6 @@ func images(args ...string) (string, error) {
 	return strings.TrimSpace(output.String()), err
 }
 
-func must[T any](value T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
-		return value
-	}
-}
-
 // One image for one architecture: each architecture compiles every dependency anew.
 func TestImage(t *testing.T) {
 	t.Setenv("DOCKER_CONFIG", t.TempDir())
@@ -49,24 +41,24 @@ func TestImage(t *testing.T) {
 	dir, archive := filepath.Join(t.TempDir(), "layout"), filepath.Join(t.TempDir(), "images.tar")
 	args := []string{"resolver", "--repository", repository, "--arch", runtime.GOARCH, "--layout", dir}
 
-	printed := must(images(append(args, "--tarball", archive, "--push")...))(t)
-	if again := must(images(args...))(t); again != printed {
+	printed := must.Get(images(append(args, "--tarball", archive, "--push")...))(t)
+	if again := must.Get(images(args...))(t); again != printed {
 		t.Errorf("the same source gave %s and then %s", printed, again)
 	}
-	pushed := must(remote.Index(must(name.ParseReference(printed))(t)))(t)
+	pushed := must.Get(remote.Index(must.Get(name.ParseReference(printed))(t)))(t)
 	if err := validate.Index(pushed); err != nil {
 		t.Error(err)
 	}
-	entries := must(must(layout.ImageIndexFromPath(dir))(t).IndexManifest())(t).Manifests
+	entries := must.Get(must.Get(layout.ImageIndexFromPath(dir))(t).IndexManifest())(t).Manifests
 	if len(entries) != 1 || !strings.HasSuffix(printed, entries[0].Digest.String()) {
 		t.Errorf("the layout holds %v, want only %s", entries, printed)
 	}
-	platform := must(pushed.IndexManifest())(t).Manifests[0].Platform
+	platform := must.Get(pushed.IndexManifest())(t).Manifests[0].Platform
 	if !platform.Equals(v1.Platform{OS: "linux", Architecture: runtime.GOARCH}) {
 		t.Errorf("the image is for %v", platform)
 	}
 
-	t.Run("under runc", func(t *testing.T) { runContainer(t, must(tarball.ImageFromPath(archive, nil))(t)) })
+	t.Run("under runc", func(t *testing.T) { runContainer(t, must.Get(tarball.ImageFromPath(archive, nil))(t)) })
 }
 
 func TestWrongUsage(t *testing.T) {

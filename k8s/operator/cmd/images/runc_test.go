@@ -20,6 +20,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 )
 
 // runContainer runs the resolver's image as the restricted profile would: as its own user, with no
@@ -29,7 +30,7 @@ func runContainer(t *testing.T, image v1.Image) {
 	if os.Geteuid() != 0 {
 		testenv.Missing(t, "root, to run a container")
 	}
-	config := must(image.ConfigFile())(t).Config
+	config := must.Get(image.ConfigFile())(t).Config
 	var uid, gid int
 	if _, err := fmt.Sscanf(config.User, "%d:%d", &uid, &gid); err != nil || uid == 0 {
 		t.Fatalf("the image's user is %q", config.User)
@@ -37,7 +38,7 @@ func runContainer(t *testing.T, image v1.Image) {
 	bundle := t.TempDir()
 	unpack(t, image, filepath.Join(bundle, "rootfs"))
 	type object = map[string]any
-	testenv.WriteFile(t, bundle, "config.json", must(json.Marshal(object{
+	testenv.WriteFile(t, bundle, "config.json", must.Get(json.Marshal(object{
 		"ociVersion": "1.0.2",
 		"root":       object{"path": "rootfs", "readonly": true},
 		"mounts":     []object{{"destination": "/proc", "type": "proc", "source": "proc"}, {"destination": "/dev", "type": "tmpfs", "source": "tmpfs"}},
@@ -51,7 +52,7 @@ func runContainer(t *testing.T, image v1.Image) {
 
 	state, id := "--root="+t.TempDir(), fmt.Sprintf("stagecrew-test-%d", os.Getpid())
 	container := exec.Command(runc, state, "run", "--bundle", bundle, id)
-	logs := must(container.StderrPipe())(t)
+	logs := must.Get(container.StderrPipe())(t)
 	if err := container.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -67,7 +68,7 @@ func runContainer(t *testing.T, image v1.Image) {
 	if reply.StatusCode != http.StatusOK {
 		t.Errorf("the health check gave %s", reply.Status)
 	}
-	must(exec.Command(runc, state, "kill", id, "TERM").Output())(t)
+	must.Get(exec.Command(runc, state, "kill", id, "TERM").Output())(t)
 	if err := container.Wait(); err != nil {
 		t.Errorf("after SIGTERM: %v", err)
 	}
@@ -75,7 +76,7 @@ func runContainer(t *testing.T, image v1.Image) {
 
 // silentPort is an address that the test holds, and where nothing answers.
 func silentPort(t *testing.T) string {
-	port := must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	port := must.Get(net.Listen("tcp", "127.0.0.1:0"))(t)
 	t.Cleanup(func() { _ = port.Close() })
 	return port.Addr().String()
 }
@@ -108,7 +109,7 @@ func unpack(t *testing.T, image v1.Image, root string) {
 		if mode.IsDir() {
 			err = os.Mkdir(path, mode)
 		} else {
-			err = os.WriteFile(path, must(io.ReadAll(archive))(t), mode)
+			err = os.WriteFile(path, must.Get(io.ReadAll(archive))(t), mode)
 		}
 	}
 	t.Fatal(err)
