@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/hashicorp/go-hclog"
@@ -17,6 +18,10 @@ import (
 	"github.com/stagecrew/stagecrew/internal/auth"
 	"github.com/stagecrew/stagecrew/internal/dial"
 )
+
+// heapFloor spaces out garbage collections while the heap is small, when they would come every few
+// milliseconds under load. Its own pages are never touched, so they take no memory.
+const heapFloor = 32 << 20
 
 // App is a service's process.
 type App struct {
@@ -53,6 +58,7 @@ func NewApp(name, summary string) *App {
 
 // Main serves until SIGTERM or an interrupt. It exits 1 on a failure, and 2 on wrong usage.
 func (a *App) Main(build Build) {
+	defer runtime.KeepAlive(make([]byte, heapFloor))
 	err := a.configure(os.Args[1:])
 	if errors.Is(err, pflag.ErrHelp) {
 		return

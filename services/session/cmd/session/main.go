@@ -4,19 +4,13 @@ package main
 import (
 	"context"
 	"errors"
-	"runtime"
 
 	"github.com/stagecrew/stagecrew/internal/chassis"
 	"github.com/stagecrew/stagecrew/internal/etcdkv"
 	"github.com/stagecrew/stagecrew/services/session"
 )
 
-// heapFloor spaces out garbage collections while the heap is small, when they would come every few
-// milliseconds under load. Its own pages are never touched, so they take no memory.
-var heapFloor = make([]byte, 32<<20)
-
 func main() {
-	defer runtime.KeepAlive(heapFloor)
 	app := chassis.NewApp("session", "Holds each session's authority, decision and members, and assigns it a relay.")
 	flags, c := app.Flags, session.Config{}.WithDefaults()
 	var etcd etcdkv.Options
