@@ -31,6 +31,10 @@ const (
 	defaultShutdownTimeout = 5 * time.Second
 )
 
+// streamWorkers keep their stacks from one call to the next; growing a new one is an eighth of a small call.
+// A stream holds its worker while it lasts, and calls that find none free get a goroutine as usual.
+const streamWorkers = 128
+
 // Options says how to serve. Only Listen is required.
 type Options struct {
 	// The addresses of gRPC; of Connect, gRPC-Web and WebSocket; and of metrics and probes. "" serves none.
@@ -98,6 +102,7 @@ func (s *Server) grpcOptions() []grpc.ServerOption {
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: dial.KeepaliveTime / 2, PermitWithoutStream: true}),
 		grpc.StaticStreamWindowSize(dial.Window),
 		grpc.StaticConnWindowSize(dial.Window),
+		grpc.NumStreamWorkers(streamWorkers),
 		grpc.ConnectionTimeout(handshakeTimeout),
 		grpc.MaxHeaderListSize(maxHeaderBytes),
 	)

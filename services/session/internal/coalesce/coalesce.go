@@ -99,7 +99,7 @@ func (r *Reader[T]) finish(round *Round[T]) bool {
 	if r.running = r.next != nil; r.running {
 		waiting += r.next.callers
 	}
-	r.expected = waiting * 3 / 4
+	r.expected = waiting * 15 / 16
 	r.signalIfGathered()
 	return r.running
 }
