@@ -65,6 +65,8 @@ export async function host(api, game, name, install) {
   /** @type {WebSocket} */
   let socket;
   let tick = 0;
+  /** The decision whose object types the batches need: a relay that has just started may not have them yet. */
+  let revision = "1";
   const server = {
     mine,
     /** @type {{member: string, sequence: string, data: string}[]} */
@@ -74,7 +76,7 @@ export async function host(api, game, name, install) {
     invite: async (member) => (await api.call("Invite", { ...request, member })).invitation?.token ?? "",
 
     /** @param {object[]} operations */
-    send: (operations) => socket.send(JSON.stringify({ batch: { tick: ++tick, commit: true, operations } })),
+    send: (operations) => socket.send(JSON.stringify({ batch: { tick: ++tick, commit: true, revision, operations } })),
 
     /**
      * Replaces the world, trying until the relay has heard of the session.
@@ -82,14 +84,23 @@ export async function host(api, game, name, install) {
      */
     async attach(operations) {
       await eventually("the relay to take the authority", async () => {
-        const url = (await api.call("GetSession", request)).session?.relay?.websocketUrl;
+        const { session } = await api.call("GetSession", request);
+        const url = session?.relay?.websocketUrl;
         if (!url) return false;
+        revision = session.decision?.revision ?? revision;
         socket = new WebSocket(`${url}/relay/v1/publish`);
         socket.onopen = () => socket.send(JSON.stringify({ attach: { ticket: ticket?.token } }));
         return new Promise((resolve) => {
-          socket.onclose = () => resolve(false);
+          socket.onerror = () => resolve(false);
+          socket.onclose = ({ reason }) => {
+            resolve(false);
+            // The relay had to leave objects out, and now has their types.
+            if (reason.includes("came late")) void server.attach(operations);
+          };
           socket.onmessage = ({ data }) => {
-            server.inputs.push(...(JSON.parse(data).inputs?.inputs ?? []));
+            const { inputs, report } = JSON.parse(data);
+            if (report) console.log("the relay left something out:", data);
+            server.inputs.push(...(inputs?.inputs ?? []));
             resolve(true);
           };
         });

@@ -71,6 +71,7 @@ async function play(t, options) {
     ...options,
   });
   t.after(() => player.close());
+  void player.closed.then((error) => error && console.log(`${t.name}: the player ended:`, error.message));
   await eventually("the world", () => player.world.synced && player.world.objects.size === 2);
   const reports = (/** @type {string} */ revision, /** @type {string} */ phase) =>
     eventually(`ada to report ${phase}`, async () => {
