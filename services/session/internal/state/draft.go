@@ -1,10 +1,10 @@
 package state
 
 import (
+	"reflect"
 	"time"
 
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	storev1 "github.com/stagecrew/stagecrew/internal/gen/stagecrew/sessionstore/v1"
@@ -107,12 +107,17 @@ func (d *Draft) spend(record proto.Message) { d.bytes += keyBytes + proto.Size(r
 func (d *Draft) timestamp() *timestamppb.Timestamp { return timestamppb.New(d.Now) }
 
 // Copy gives a message with the same fields as m, sharing whatever they point to.
-func Copy[M proto.Message](m M) M {
-	from := m.ProtoReflect()
-	to := from.New()
-	from.Range(func(field protoreflect.FieldDescriptor, v protoreflect.Value) bool {
-		to.Set(field, v)
-		return true
-	})
-	return to.Interface().(M)
+func Copy[M any](m *M) *M {
+	copied := new(M)
+	if m == nil {
+		return copied
+	}
+	// Only the exported fields are the message's; the others are protobuf's own, and must not be shared.
+	from, to := reflect.ValueOf(m).Elem(), reflect.ValueOf(copied).Elem()
+	for i := range to.NumField() {
+		if field := to.Field(i); field.CanSet() {
+			field.Set(from.Field(i))
+		}
+	}
+	return copied
 }

@@ -27,6 +27,8 @@ import (
 // maxWaiting bounds the transitions that wait for one session; more are refused. Every member of the largest session may report at once.
 const maxWaiting = 16384
 
+const workerLinger = 100 * time.Millisecond
+
 // Store is safe for concurrent use.
 type Store struct {
 	*mirror.Mirror
@@ -38,6 +40,8 @@ type Store struct {
 
 	writes   chan *write
 	renewals chan renewal
+	// spare hands a session to a goroutine that has nothing to do.
+	spare chan state.Key
 	// stopped is closed when Run is told to stop.
 	stopped chan struct{}
 	puts    singleflight.Group
@@ -55,7 +59,7 @@ func Open(ctx context.Context, etcd *clientv3.Client, installQuota int64, log hc
 	}
 	return &Store{
 		Mirror: copied, etcd: etcd, log: log, metrics: metrics, installQuota: installQuota,
-		writes: make(chan *write), renewals: make(chan renewal), stopped: make(chan struct{}),
+		writes: make(chan *write), renewals: make(chan renewal), spare: make(chan state.Key), stopped: make(chan struct{}),
 		waiting: map[state.Key][]*call{},
 	}, nil
 }
@@ -110,7 +114,7 @@ func (s *Store) Apply(ctx context.Context, key state.Key, transition Transition)
 	s.waiting[key] = append(queue, c)
 	s.mu.Unlock()
 	if !working {
-		go s.work(key)
+		s.startWork(key)
 	}
 	select {
 	case <-c.done:
@@ -118,6 +122,28 @@ func (s *Store) Apply(ctx context.Context, key state.Key, transition Transition)
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
+}
+
+// startWork prefers a goroutine that has just finished: growing a new one's stack is a tenth of a write.
+func (s *Store) startWork(key state.Key) {
+	select {
+	case s.spare <- key:
+		return
+	default:
+	}
+	go func() {
+		for idle := time.NewTimer(workerLinger); ; {
+			s.work(key)
+			idle.Reset(workerLinger)
+			select {
+			case key = <-s.spare:
+			case <-idle.C:
+				return
+			case <-s.stopped:
+				return
+			}
+		}
+	}()
 }
 
 func (s *Store) work(key state.Key) {
