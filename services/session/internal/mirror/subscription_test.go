@@ -2,6 +2,7 @@ package mirror
 
 import (
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/hashicorp/go-hclog"
@@ -91,7 +92,9 @@ func TestWhatARestoreHasUndoneIsNotServed(t *testing.T) {
 	if _, err := m.Sync(t.Context()); err == nil {
 		t.Fatal("a mirror that is ahead of etcd passed for current")
 	}
-	go m.Run(t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { m.Run(t.Context()) })
+	t.Cleanup(running.Wait) // before the client closes
 	testenv.Eventually(t, "a reload", func() bool {
 		_, err := m.Sync(t.Context())
 		return err == nil
