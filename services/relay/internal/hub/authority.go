@@ -71,6 +71,9 @@ func (a *authority) attach(s *session, claims ticket.Claims, mode relayv1.Attach
 	}
 	s.obey(claims.Epoch)
 	if s.authority != nil {
+		if s.authority.opened > a.opened {
+			return nil, errReplaced
+		}
 		s.authority.end(errReplaced)
 	}
 	a.session, a.epoch, s.authority = s, claims.Epoch, a

@@ -40,6 +40,9 @@ type connection struct {
 	hub    *Hub
 	stream Stream
 	ctx    context.Context
+	// opened is when the stream began, on the hub's clock. Streams that wait for one assignment wake in any
+	// order, and one that its client has given up must not take the place of its successor.
+	opened time.Duration
 	// end is safe to call at any time and under any lock. The first reason stands.
 	end context.CancelCauseFunc
 	// postedAt is when the message on its way was posted, on the hub's clock. It is 0 when there is none.
@@ -53,7 +56,7 @@ type connection struct {
 // serve runs a stream's handler, and gives the reason for which the stream ended. Only returning
 // can interrupt Receive, so the handler leaves that to another goroutine.
 func (c *connection) serve(ctx context.Context, h *Hub, kind string, stream Stream, handler func() error) error {
-	c.hub, c.stream, c.freed = h, stream, newSignal()
+	c.hub, c.stream, c.opened, c.freed = h, stream, h.now(), newSignal()
 	c.ctx, c.end = context.WithCancelCause(ctx)
 	defer c.end(nil)
 

@@ -64,6 +64,9 @@ func (v *viewer) enter(s *session, claims ticket.Claims) error {
 	if err != nil {
 		return err
 	}
+	if st.viewer != nil && st.viewer.opened > v.opened {
+		return errReplaced
+	}
 	welcome := &relayv1.Welcome{Member: st.member, Encoding: v.encoding, LastSequence: st.lastSequence}
 	first, err := proto.Marshal(&relayv1.ViewResponse{Kind: &relayv1.ViewResponse_Welcome{Welcome: welcome}})
 	if err != nil {
