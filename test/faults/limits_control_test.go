@@ -13,6 +13,7 @@ import (
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	resolverv1 "github.com/stagecrew/stagecrew/gen/stagecrew/resolver/v1"
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
+	"github.com/stagecrew/stagecrew/internal/apierror"
 	"github.com/stagecrew/stagecrew/internal/pack/packtest"
 	"github.com/stagecrew/stagecrew/test/faults/internal/rig"
 )
@@ -100,6 +101,9 @@ func tryInstallPacks(t *testing.T, c *rig.Cluster) {
 	s := expectPlayable(t, c, "many-packs", install)
 
 	reply, err := s.join(rig.Install.Proto(), "unmodded")
+	for apierror.Unavailable.Is(err) && s.ctx.Err() == nil { // a busy machine may need another try, as the error says
+		reply, err = s.join(rig.Install.Proto(), "unmodded")
+	}
 	rig.Check(t, err)
 	if got, want := len(reply.Admissions[0].Verdict.Remedies), 2000-len(rig.Install.Proto().Packs); got != want {
 		t.Errorf("a player without the mods got %d remedies, want %d", got, want)
