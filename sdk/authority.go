@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -62,8 +61,6 @@ type Authority struct {
 	epoch      int64
 	mode       contentv1.NetMode
 	world      *World
-	// disabledAtStart serves the first decision of a session that starts with none.
-	disabledAtStart []string
 
 	// Guarded by mu.
 	following    bool // false until an adopted world has arrived
@@ -83,7 +80,6 @@ func (c *Cluster) Create(ctx context.Context, runner *Runner, config SessionConf
 	if err != nil {
 		return nil, err
 	}
-	a.disabledAtStart = slices.Clone(config.DisabledPacks)
 	response, err := call(ctx, a.firstCaller(config.HostTicket), c.sessions.CreateSession, &sessionv1.CreateSessionRequest{
 		Game: c.game, Session: config.Name, Install: runner.Install().Proto(), RequestId: uuid.NewString(),
 		Start: config.Start, DisabledPacks: config.DisabledPacks, Labels: config.Labels, Endpoint: config.Endpoint,

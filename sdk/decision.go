@@ -42,7 +42,7 @@ func (a *Authority) SetExperience(ctx context.Context, to Switch) (*sessionv1.Se
 	}
 	// Bringing a disabled DLC back unasked would shut out the players who lack it.
 	if to.DisabledPacks == nil {
-		request.DisabledPacks = a.disabledPacks()
+		request.DisabledPacks = a.Session().GetDisabledPacks()
 	}
 	if to.ExpectedRevision != 0 {
 		request.ExpectedRevision = &to.ExpectedRevision
@@ -52,14 +52,6 @@ func (a *Authority) SetExperience(ctx context.Context, to Switch) (*sessionv1.Se
 		a.applySession(response.GetSession())
 	}
 	return response, err
-}
-
-// disabledPacks gives the current decision's or, before the first, those that the session was created with.
-func (a *Authority) disabledPacks() []string {
-	if decision := a.Session().GetDecision(); decision != nil {
-		return decision.GetDisabledPacks()
-	}
-	return a.disabledAtStart
 }
 
 func (a *Authority) decide(ctx context.Context, name string) error {

@@ -1296,6 +1296,8 @@ export namespace sessionv1 {
     storeRevision: string;
     /** The engine replicates by itself, so `relay` will never be set. */
     withoutRelay: boolean;
+    /** The packs left out now: the decision's or, before the first, those given at the start. A switch keeps them by repeating them. */
+    disabledPacks: string[];
   }
   /** The game server that holds a session. */
   interface Authority {

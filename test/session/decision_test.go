@@ -145,3 +145,18 @@ func TestAPlayerNeitherChoosesNorSeesTheServersStages(t *testing.T) {
 	plan := must.Get(c.a.GetPlan(ada, &sessionv1.GetPlanRequest{}))(t).String()
 	equal(t, "the client's has a HUD and no rules", strings.Contains(plan, "Dashboard") && !strings.Contains(plan, "SpawnRules"), true)
 }
+
+func TestASessionWithNoExperienceKeepsItsDisabledPacks(t *testing.T) {
+	c := newCluster(t, session.Config{})
+	bare := &contentv1.Pack{Name: "bare", Version: "1", Experiences: []*contentv1.Experience{{Tag: "Bare", Guid: strings.Repeat("b", 32), Base: true}}}
+	req := c.createRequest("idle")
+	req.Install, req.DisabledPacks = &contentv1.Install{InlinePacks: []*contentv1.Pack{bare}}, []string{"nightfall"}
+	m := &match{cluster: c, name: "idle", epoch: must.Get(c.a.CreateSession(c.ctx, req))(t).Session.Authority.Epoch}
+	equal(t, "the decision", m.get().Decision, nil)
+	equal(t, "the disabled packs", strings.Join(m.get().DisabledPacks, " "), "nightfall")
+
+	first := m.switchRequest("Bare")
+	first.DisabledPacks = []string{"photo-mode"}
+	equal(t, "those of the first decision", strings.Join(must.Get(c.a.SetExperience(c.ctx, first))(t).Session.DisabledPacks, " "), "photo-mode")
+	equal(t, "those of a switch that gives none", len(m.switchTo("Bare").Session.DisabledPacks), 0)
+}

@@ -47,7 +47,7 @@ func setExperienceCommand(c *client) *cobra.Command {
 				warnOfAbsentPacks(cmd, request.GetDisabledPacks(), current.GetInstall())
 			} else {
 				// Bringing a disabled DLC back unasked would shut out the players who lack it.
-				request.DisabledPacks = current.GetSession().GetDecision().GetDisabledPacks()
+				request.DisabledPacks = current.GetSession().GetDisabledPacks()
 			}
 
 			reply, err := c.sessions.SetExperience(cmd.Context(), request)

@@ -102,7 +102,9 @@ type Session struct {
 	// Rises with every change to the session, across all sessions. Watches resume from it.
 	StoreRevision int64 `protobuf:"varint,14,opt,name=store_revision,json=storeRevision,proto3" json:"store_revision,omitempty"`
 	// The engine replicates by itself, so `relay` will never be set.
-	WithoutRelay  bool `protobuf:"varint,15,opt,name=without_relay,json=withoutRelay,proto3" json:"without_relay,omitempty"`
+	WithoutRelay bool `protobuf:"varint,15,opt,name=without_relay,json=withoutRelay,proto3" json:"without_relay,omitempty"`
+	// The packs left out now: the decision's or, before the first, those given at the start. A switch keeps them by repeating them.
+	DisabledPacks []string `protobuf:"bytes,16,rep,name=disabled_packs,json=disabledPacks,proto3" json:"disabled_packs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -240,6 +242,13 @@ func (x *Session) GetWithoutRelay() bool {
 		return x.WithoutRelay
 	}
 	return false
+}
+
+func (x *Session) GetDisabledPacks() []string {
+	if x != nil {
+		return x.DisabledPacks
+	}
+	return nil
 }
 
 // The game server that holds a session.
@@ -850,7 +859,7 @@ var File_stagecrew_session_v1_session_proto protoreflect.FileDescriptor
 
 const file_stagecrew_session_v1_session_proto_rawDesc = "" +
 	"\n" +
-	"\"stagecrew/session/v1/session.proto\x12\x14stagecrew.session.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a stagecrew/content/v1/chain.proto\x1a\x1fstagecrew/content/v1/plan.proto\x1a\"stagecrew/content/v1/verdict.proto\"\xb9\x05\n" +
+	"\"stagecrew/session/v1/session.proto\x12\x14stagecrew.session.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a stagecrew/content/v1/chain.proto\x1a\x1fstagecrew/content/v1/plan.proto\x1a\"stagecrew/content/v1/verdict.proto\"\xe0\x05\n" +
 	"\aSession\x12\x12\n" +
 	"\x04game\x18\x01 \x01(\tR\x04game\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x10\n" +
@@ -870,7 +879,8 @@ const file_stagecrew_session_v1_session_proto_rawDesc = "" +
 	"\vready_count\x18\r \x01(\x05R\n" +
 	"readyCount\x12%\n" +
 	"\x0estore_revision\x18\x0e \x01(\x03R\rstoreRevision\x12#\n" +
-	"\rwithout_relay\x18\x0f \x01(\bR\fwithoutRelay\x1a9\n" +
+	"\rwithout_relay\x18\x0f \x01(\bR\fwithoutRelay\x12%\n" +
+	"\x0edisabled_packs\x18\x10 \x03(\tR\rdisabledPacks\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x86\x01\n" +

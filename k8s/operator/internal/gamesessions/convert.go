@@ -28,7 +28,7 @@ func fromProto(s *sessionv1.Session) *GameSession {
 			CreationTimestamp: metav1.NewTime(s.GetCreateTime().AsTime()),
 			Labels:            s.GetLabels(),
 		},
-		Spec: Spec{Experience: decision.GetChain().GetTag(), DisabledPacks: decision.GetDisabledPacks()},
+		Spec: Spec{Experience: decision.GetChain().GetTag(), DisabledPacks: s.GetDisabledPacks()},
 		Status: Status{
 			Phase:     phaseOf(s),
 			Decision:  decisionFromProto(decision),

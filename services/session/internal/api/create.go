@@ -85,7 +85,7 @@ func (s *Server) settings(req *sessionv1.CreateSessionRequest) (*storev1.Setting
 	}, cmp.Or(seatsErr, leaseErr, loadingErr, checkLabels(req.Labels), checkText("the endpoint", req.Endpoint))
 }
 
-// start gives a new session's install, and its first decision if anything names one. It notes withdrawn packs in the settings.
+// start gives a new session's install, and its first decision if anything names one. It notes withdrawn and disabled packs in the settings.
 func (s *Server) start(ctx context.Context, game string, req *sessionv1.CreateSessionRequest, disabled []string,
 	settings *storev1.Settings,
 ) (resolve.Install, *sessionv1.Decision, error) {
@@ -93,7 +93,7 @@ func (s *Server) start(ctx context.Context, game string, req *sessionv1.CreateSe
 	if err = cmp.Or(err, pinned.CheckWithdrawn(disabled)); err != nil {
 		return resolve.Install{}, nil, err
 	}
-	settings.WithdrawnPacks = pinned.WithdrawnPacks()
+	settings.WithdrawnPacks, settings.DisabledPacks = pinned.WithdrawnPacks(), disabled
 	chosen, err := s.Resolver.Choose(ctx, &resolverv1.ChooseExperienceRequest{
 		Game: game, Install: pinned.Install, DisabledPacks: disabled, Start: req.Start,
 	})
@@ -106,6 +106,7 @@ func (s *Server) start(ctx context.Context, game string, req *sessionv1.CreateSe
 			Chain: chosen.Chain, DisabledPacks: disabled, StartSource: chosen.Source,
 			Reason: fmt.Sprintf("Chosen at the start by %s.", experience.DescribeSource(chosen.Source)),
 		}
+		settings.DisabledPacks = nil
 	}
 	install, err := resolve.Encode(pinned.Install)
 	return install, first, err

@@ -47,6 +47,10 @@ func Head(key state.Key, head *storev1.Head, revision int64, to Audience) *sessi
 		ReadyCount:    head.GetReadyCount(),
 		StoreRevision: revision,
 		WithoutRelay:  settings.GetWithoutRelay(),
+		DisabledPacks: settings.GetDisabledPacks(),
+	}
+	if session.Decision != nil {
+		session.DisabledPacks = session.Decision.DisabledPacks
 	}
 	relay := head.GetPlacement().GetRelay()
 	if relay != nil {

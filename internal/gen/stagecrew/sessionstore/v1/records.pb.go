@@ -50,7 +50,9 @@ type Head struct {
 	// Why the members that this write removed are gone.
 	Departures []*v1.Departure `protobuf:"bytes,12,rep,name=departures,proto3" json:"departures,omitempty"`
 	// Set once the session is over. The head lingers for a while, to answer retries and resumed watches.
-	Ending        *Ending `protobuf:"bytes,13,opt,name=ending,proto3" json:"ending,omitempty"`
+	Ending *Ending `protobuf:"bytes,13,opt,name=ending,proto3" json:"ending,omitempty"`
+	// Invitations issued at or before this revision are void: a kick that followed them is no longer remembered.
+	ForgottenKick int64 `protobuf:"varint,14,opt,name=forgotten_kick,json=forgottenKick,proto3" json:"forgotten_kick,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -176,6 +178,13 @@ func (x *Head) GetEnding() *Ending {
 	return nil
 }
 
+func (x *Head) GetForgottenKick() int64 {
+	if x != nil {
+		return x.ForgottenKick
+	}
+	return 0
+}
+
 // What a session was created with, or updated to.
 type Settings struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
@@ -191,8 +200,10 @@ type Settings struct {
 	WithoutRelay   bool                 `protobuf:"varint,9,opt,name=without_relay,json=withoutRelay,proto3" json:"without_relay,omitempty"`
 	// The server's packs that were already withdrawn when the session was created. No decision may use them.
 	WithdrawnPacks []string `protobuf:"bytes,10,rep,name=withdrawn_packs,json=withdrawnPacks,proto3" json:"withdrawn_packs,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// The packs left out by a session that started with no experience, until its first decision gives its own.
+	DisabledPacks []string `protobuf:"bytes,11,rep,name=disabled_packs,json=disabledPacks,proto3" json:"disabled_packs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Settings) Reset() {
@@ -291,6 +302,13 @@ func (x *Settings) GetWithoutRelay() bool {
 func (x *Settings) GetWithdrawnPacks() []string {
 	if x != nil {
 		return x.WithdrawnPacks
+	}
+	return nil
+}
+
+func (x *Settings) GetDisabledPacks() []string {
+	if x != nil {
+		return x.DisabledPacks
 	}
 	return nil
 }
@@ -489,7 +507,9 @@ type Receipts struct {
 	// What a repeat of each needs to know, such as the revision that it decided.
 	Results []int64 `protobuf:"varint,2,rep,packed,name=results,proto3" json:"results,omitempty"`
 	// When the record was filled. Unset in a head.
-	FillTime      *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=fill_time,json=fillTime,proto3" json:"fill_time,omitempty"`
+	FillTime *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=fill_time,json=fillTime,proto3" json:"fill_time,omitempty"`
+	// The revision that the latest kick among them followed; 0 if none is a kick.
+	LastKick      int64 `protobuf:"varint,4,opt,name=last_kick,json=lastKick,proto3" json:"last_kick,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -545,6 +565,13 @@ func (x *Receipts) GetFillTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Receipts) GetLastKick() int64 {
+	if x != nil {
+		return x.LastKick
+	}
+	return 0
+}
+
 // A player's seat.
 type Member struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -559,7 +586,9 @@ type Member struct {
 	// Set while the seat is not in use. It is lost when this is too long ago.
 	IdleTime *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=idle_time,json=idleTime,proto3" json:"idle_time,omitempty"`
 	// The member has been connected to the relay. From then on, only that counts as use.
-	Viewed        bool `protobuf:"varint,9,opt,name=viewed,proto3" json:"viewed,omitempty"`
+	Viewed bool `protobuf:"varint,9,opt,name=viewed,proto3" json:"viewed,omitempty"`
+	// The member has had a watch open. From then on only that counts as use, until it has viewed.
+	Watched       bool `protobuf:"varint,10,opt,name=watched,proto3" json:"watched,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -653,6 +682,13 @@ func (x *Member) GetIdleTime() *timestamppb.Timestamp {
 func (x *Member) GetViewed() bool {
 	if x != nil {
 		return x.Viewed
+	}
+	return false
+}
+
+func (x *Member) GetWatched() bool {
+	if x != nil {
+		return x.Watched
 	}
 	return false
 }
@@ -825,7 +861,7 @@ var File_stagecrew_sessionstore_v1_records_proto protoreflect.FileDescriptor
 
 const file_stagecrew_sessionstore_v1_records_proto_rawDesc = "" +
 	"\n" +
-	"'stagecrew/sessionstore/v1/records.proto\x12\x19stagecrew.sessionstore.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\"stagecrew/content/v1/verdict.proto\x1a stagecrew/session/v1/query.proto\x1a\"stagecrew/session/v1/session.proto\"\xb1\x05\n" +
+	"'stagecrew/sessionstore/v1/records.proto\x12\x19stagecrew.sessionstore.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\"stagecrew/content/v1/verdict.proto\x1a stagecrew/session/v1/query.proto\x1a\"stagecrew/session/v1/session.proto\"\xd8\x05\n" +
 	"\x04Head\x12?\n" +
 	"\bsettings\x18\x01 \x01(\v2#.stagecrew.sessionstore.v1.SettingsR\bsettings\x12B\n" +
 	"\tauthority\x18\x02 \x01(\v2$.stagecrew.sessionstore.v1.AuthorityR\tauthority\x12:\n" +
@@ -844,7 +880,8 @@ const file_stagecrew_sessionstore_v1_records_proto_rawDesc = "" +
 	"\n" +
 	"departures\x18\f \x03(\v2\x1f.stagecrew.session.v1.DepartureR\n" +
 	"departures\x129\n" +
-	"\x06ending\x18\r \x01(\v2!.stagecrew.sessionstore.v1.EndingR\x06ending\"\x93\x04\n" +
+	"\x06ending\x18\r \x01(\v2!.stagecrew.sessionstore.v1.EndingR\x06ending\x12%\n" +
+	"\x0eforgotten_kick\x18\x0e \x01(\x03R\rforgottenKick\"\xba\x04\n" +
 	"\bSettings\x12\x10\n" +
 	"\x03uid\x18\x01 \x01(\tR\x03uid\x12;\n" +
 	"\vcreate_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
@@ -858,7 +895,8 @@ const file_stagecrew_sessionstore_v1_records_proto_rawDesc = "" +
 	"\x0floading_timeout\x18\b \x01(\v2\x19.google.protobuf.DurationR\x0eloadingTimeout\x12#\n" +
 	"\rwithout_relay\x18\t \x01(\bR\fwithoutRelay\x12'\n" +
 	"\x0fwithdrawn_packs\x18\n" +
-	" \x03(\tR\x0ewithdrawnPacks\x1a9\n" +
+	" \x03(\tR\x0ewithdrawnPacks\x12%\n" +
+	"\x0edisabled_packs\x18\v \x03(\tR\rdisabledPacks\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xab\x01\n" +
@@ -876,11 +914,12 @@ const file_stagecrew_sessionstore_v1_records_proto_rawDesc = "" +
 	"\x05relay\x18\x02 \x01(\v2'.stagecrew.sessionstore.v1.RelayProcessR\x05relay\"P\n" +
 	"\x06Ending\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12.\n" +
-	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"q\n" +
+	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\"\x8e\x01\n" +
 	"\bReceipts\x12\x12\n" +
 	"\x04keys\x18\x01 \x03(\x06R\x04keys\x12\x18\n" +
 	"\aresults\x18\x02 \x03(\x03R\aresults\x127\n" +
-	"\tfill_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\bfillTime\"\xc3\x02\n" +
+	"\tfill_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\bfillTime\x12\x1b\n" +
+	"\tlast_kick\x18\x04 \x01(\x03R\blastKick\"\xdd\x02\n" +
 	"\x06Member\x12\x16\n" +
 	"\x06serial\x18\x01 \x01(\x03R\x06serial\x12\x14\n" +
 	"\x05party\x18\x02 \x01(\tR\x05party\x127\n" +
@@ -890,7 +929,9 @@ const file_stagecrew_sessionstore_v1_records_proto_rawDesc = "" +
 	"\x05phase\x18\x06 \x01(\x0e2\x1b.stagecrew.session.v1.PhaseR\x05phase\x12\x18\n" +
 	"\afailure\x18\a \x01(\tR\afailure\x127\n" +
 	"\tidle_time\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\bidleTime\x12\x16\n" +
-	"\x06viewed\x18\t \x01(\bR\x06viewed\"\xb5\x01\n" +
+	"\x06viewed\x18\t \x01(\bR\x06viewed\x12\x18\n" +
+	"\awatched\x18\n" +
+	" \x01(\bR\awatched\"\xb5\x01\n" +
 	"\fRelayProcess\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
 	"\binstance\x18\x02 \x01(\tR\binstance\x12)\n" +
