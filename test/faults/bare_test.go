@@ -14,6 +14,7 @@ import (
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 	"github.com/stagecrew/stagecrew/internal/apierror"
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/test/faults/internal/rig"
 )
 
@@ -40,7 +41,7 @@ func newBareSession(t *testing.T, c *rig.Cluster, name string, install *contentv
 		Session: name, Install: install, Lease: durationpb.New(time.Hour), LoadingTimeout: durationpb.New(time.Hour),
 		Start: &contentv1.StartOptions{GameModeExperience: "Experience.Salvage"},
 	})
-	rig.Check(t, err)
+	must.Do(t, err)
 	s.epoch, s.revision, s.ticket = created.Session.Authority.Epoch, created.Session.Decision.Revision, created.Ticket.Token
 	testenv.Eventually(t, "a relay for "+name, func() bool { return s.get().Relay != nil })
 	s.relay = c.Node(s.get().Relay.Name)
@@ -57,7 +58,7 @@ func patient(t *testing.T) context.Context {
 func (s *bareSession) get() *sessionv1.Session {
 	s.t.Helper()
 	reply, err := s.api.GetSession(s.ctx, &sessionv1.GetSessionRequest{Session: s.name})
-	rig.Check(s.t, err)
+	must.Do(s.t, err)
 	return reply.Session
 }
 
@@ -73,7 +74,7 @@ func (s *bareSession) join(install *contentv1.Install, ids ...string) (*sessionv
 func (s *bareSession) admit(id string) string {
 	s.t.Helper()
 	reply, err := s.join(rig.Install.Proto(), id)
-	rig.Check(s.t, err)
+	must.Do(s.t, err)
 	return reply.Admissions[0].Ticket.GetToken()
 }
 
@@ -82,9 +83,9 @@ func (s *bareSession) attach() (objects int) {
 	s.t.Helper()
 	var err error
 	s.publishing, err = relayv1.NewRelayServiceClient(s.cluster.Dial("", s.relay)).Publish(s.ctx)
-	rig.Check(s.t, err)
+	must.Do(s.t, err)
 	attach := &relayv1.Attach{Ticket: s.ticket, Mode: relayv1.AttachMode_ATTACH_MODE_ADOPT}
-	rig.Check(s.t, s.publishing.Send(&relayv1.PublishRequest{Kind: &relayv1.PublishRequest_Attach{Attach: attach}}))
+	must.Do(s.t, s.publishing.Send(&relayv1.PublishRequest{Kind: &relayv1.PublishRequest_Attach{Attach: attach}}))
 	for {
 		chunk := s.receive().GetWorld()
 		if objects += len(chunk.GetObjects()); chunk.GetLast() {
@@ -96,7 +97,7 @@ func (s *bareSession) attach() (objects int) {
 func (s *bareSession) receive() *relayv1.PublishResponse {
 	s.t.Helper()
 	reply, err := s.publishing.Recv()
-	rig.Check(s.t, err)
+	must.Do(s.t, err)
 	return reply
 }
 
@@ -137,10 +138,10 @@ func (s *bareSession) expectSkips(operations []*relayv1.Operation, texts ...stri
 func view(t *testing.T, c *rig.Cluster, relay *rig.Node, ticket string) relayv1.RelayService_ViewClient {
 	t.Helper()
 	stream, err := relayv1.NewRelayServiceClient(c.Dial("", relay)).View(patient(t))
-	rig.Check(t, err)
-	rig.Check(t, stream.Send(&relayv1.ViewRequest{Kind: &relayv1.ViewRequest_Hello{Hello: &relayv1.Hello{Ticket: ticket}}}))
+	must.Do(t, err)
+	must.Do(t, stream.Send(&relayv1.ViewRequest{Kind: &relayv1.ViewRequest_Hello{Hello: &relayv1.Hello{Ticket: ticket}}}))
 	_, err = stream.Recv()
-	rig.Check(t, err)
+	must.Do(t, err)
 	return stream
 }
 

@@ -7,6 +7,7 @@ import (
 
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/sdk"
 	"github.com/stagecrew/stagecrew/test/faults/internal/rig"
 )
@@ -24,7 +25,7 @@ func (f *follower) readUpTo(decision int64) {
 	f.t.Helper()
 	for f.decision < decision {
 		message, err := f.stream.Recv()
-		rig.Check(f.t, err)
+		must.Do(f.t, err)
 		if message.StoreRevision < f.stored {
 			f.t.Fatalf("the watch went back from revision %d to %d", f.stored, message.StoreRevision)
 		}
@@ -51,7 +52,7 @@ func TestCompactionInTheMiddleOfAWatch(t *testing.T) {
 		from.t, from.snapshots = t, 0
 		from.stream, err = sessionv1.NewSessionServiceClient(c.Dial("", behind)).
 			WatchSession(ctx, &sessionv1.WatchSessionRequest{Session: s.name, AfterStoreRevision: from.stored})
-		rig.Check(t, err)
+		must.Do(t, err)
 		return &from
 	}
 	decideAndCompact := func() (decision int64) {
@@ -59,10 +60,10 @@ func TestCompactionInTheMiddleOfAWatch(t *testing.T) {
 		for range 2 + random.IntN(5) {
 			experience := []string{"Experience.Convoy", "Experience.Salvage"}[s.get().Decision.Revision%2]
 			reply, err := s.api.SetExperience(ctx, &sessionv1.SetExperienceRequest{Session: s.name, Experience: experience})
-			rig.Check(t, err)
+			must.Do(t, err)
 			decision, stored = reply.Revision, reply.Session.StoreRevision
 		}
-		rig.Check(t, errorOf(etcd.Compact(ctx, stored, clientv3.WithCompactPhysical())))
+		must.Do(t, errorOf(etcd.Compact(ctx, stored, clientv3.WithCompactPhysical())))
 		return decision
 	}
 
@@ -72,7 +73,7 @@ func TestCompactionInTheMiddleOfAWatch(t *testing.T) {
 		open.readUpTo(decideAndCompact())
 		before, loads := *open, behind.Metric("stagecrew_session_etcd_loads_total")
 		page, err := s.api.ListSessions(ctx, &sessionv1.ListSessionsRequest{PageSize: 1})
-		rig.Check(t, err)
+		must.Do(t, err)
 
 		// The replica hears nothing until what it missed is gone.
 		for _, link := range behind.Uplinks[rig.Etcd] {

@@ -12,6 +12,7 @@ import (
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 	"github.com/stagecrew/stagecrew/internal/apierror"
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/sdk"
 	"github.com/stagecrew/stagecrew/test/faults/internal/rig"
 )
@@ -29,7 +30,7 @@ func TestOneClientHarmsNoOther(t *testing.T) {
 	match := c.Play(sdk.SessionConfig{Name: "match"}, 2)
 	admit := func(id string) string {
 		admissions, err := match.Server.Admit(t.Context(), "", &sessionv1.Player{Id: id, Install: rig.Install.Proto()})
-		rig.Check(t, err)
+		must.Do(t, err)
 		rig.Show(match.World, id)
 		return admissions[0].Ticket.Token
 	}
@@ -128,7 +129,7 @@ func checkFlood(t *testing.T, c *rig.Cluster, match *rig.Match, admit func(id st
 	rig.Show(match.World, "newcomer")
 	match.Players = append(match.Players, c.Join("match", "newcomer"))
 	decided, err := match.Server.SetExperience(t.Context(), sdk.Switch{Experience: "Experience.Convoy"})
-	rig.Check(t, err)
+	must.Do(t, err)
 	for _, p := range match.Players {
 		testenv.Eventually(t, p.ID()+" to hear of the switch", func() bool { return p.Session().GetDecision().GetRevision() == decided.Revision })
 	}

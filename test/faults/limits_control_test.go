@@ -15,6 +15,7 @@ import (
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 	"github.com/stagecrew/stagecrew/internal/apierror"
 	"github.com/stagecrew/stagecrew/internal/pack/packtest"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/test/faults/internal/rig"
 )
 
@@ -79,7 +80,7 @@ func expectTooLarge(s *bareSession, install *contentv1.Install, text string) {
 
 func tryPackBytes(t *testing.T, c *rig.Cluster) {
 	catalog, ctx := catalogv1.NewCatalogServiceClient(c.Dial("", c.Catalogs...)), patient(t)
-	rig.Check(t, errorOf(catalog.PublishPack(ctx, &catalogv1.PublishPackRequest{Pack: modOfSize("large", 1<<20)})))
+	must.Do(t, errorOf(catalog.PublishPack(ctx, &catalogv1.PublishPackRequest{Pack: modOfSize("large", 1<<20)})))
 	expectPlayable(t, c, "large-pack", installWith(func(i *contentv1.Install) {
 		i.Packs = append(i.Packs, &contentv1.PackRef{Name: "large", Version: "1.0.0"})
 	}))
@@ -97,14 +98,14 @@ func tryInstallPacks(t *testing.T, c *rig.Cluster) {
 			return errorOf(catalog.PublishPack(ctx, &catalogv1.PublishPackRequest{Pack: modOf(name)}))
 		})
 	}
-	rig.Check(t, publishing.Wait())
+	must.Do(t, publishing.Wait())
 	s := expectPlayable(t, c, "many-packs", install)
 
 	reply, err := s.join(rig.Install.Proto(), "unmodded")
 	for apierror.Unavailable.Is(err) && s.ctx.Err() == nil { // a busy machine may need another try, as the error says
 		reply, err = s.join(rig.Install.Proto(), "unmodded")
 	}
-	rig.Check(t, err)
+	must.Do(t, err)
 	if got, want := len(reply.Admissions[0].Verdict.Remedies), 2000-len(rig.Install.Proto().Packs); got != want {
 		t.Errorf("a player without the mods got %d remedies, want %d", got, want)
 	}
@@ -139,13 +140,13 @@ func tryInlineBytes(t *testing.T, c *rig.Cluster) {
 func tryComponents(t *testing.T, c *rig.Cluster) {
 	catalog, ctx := catalogv1.NewCatalogServiceClient(c.Dial("", c.Catalogs...)), patient(t)
 	most, more := buildOf("Server", 10_000), buildOf("Server", 10_001)
-	rig.Check(t, errorOf(catalog.PublishBuild(ctx, &catalogv1.PublishBuildRequest{Build: most})))
+	must.Do(t, errorOf(catalog.PublishBuild(ctx, &catalogv1.PublishBuildRequest{Build: most})))
 	expectRefusal(t, errorOf(catalog.PublishBuild(ctx, &catalogv1.PublishBuildRequest{Build: more})), limitExceeded, "10001 components")
 
 	s := expectPlayable(t, c, "components", installOfBuild(most))
 	expectTooLarge(s, installOfBuild(more), "10001 components")
 	reply, err := s.join(installOfBuild(buildOf("Client", 10_000)), "bob")
-	rig.Check(t, err)
+	must.Do(t, err)
 	if got := len(reply.Admissions[0].Verdict.Differences); got != 20_000 {
 		t.Errorf("two builds with nothing in common have %d differences, want 20000", got)
 	}
@@ -159,7 +160,7 @@ func tryVerdictBytes(t *testing.T, c *rig.Cluster) {
 	expectCutShort := func(install *contentv1.Install, ids ...string) {
 		t.Helper()
 		reply, err := s.join(install, ids...)
-		rig.Check(t, err)
+		must.Do(t, err)
 		v := reply.Admissions[len(ids)-1].Verdict
 		if last := v.Differences[len(v.Differences)-1]; v.CanPlay || len(v.Remedies) != 1 || !strings.Contains(last.Message, "More components") {
 			t.Errorf("the verdict has the remedies %v, and ends with %v", v.Remedies, last)
@@ -176,7 +177,7 @@ func tryMembers(t *testing.T, c *rig.Cluster) {
 	var lastTicket string
 	for from := 0; from < 10_000; from += 1000 {
 		reply, err := s.join(install, numbered(strings.Repeat("p", 120), from, 1000)...)
-		rig.Check(t, err)
+		must.Do(t, err)
 		lastTicket = reply.Admissions[999].Ticket.GetToken()
 	}
 	expectRefusal(t, errorOf(s.join(install, "late")), "SESSION_FULL", "0 of 10000")
@@ -185,13 +186,13 @@ func tryMembers(t *testing.T, c *rig.Cluster) {
 
 	// A full session still works: the relay knows its last member, it switches, and a watch shows all of it.
 	view(t, c, s.relay, lastTicket)
-	rig.Check(t, errorOf(s.api.SetExperience(s.ctx, &sessionv1.SetExperienceRequest{Session: s.name, Experience: "Experience.Convoy", RequireAllMembers: true})))
+	must.Do(t, errorOf(s.api.SetExperience(s.ctx, &sessionv1.SetExperienceRequest{Session: s.name, Experience: "Experience.Convoy", RequireAllMembers: true})))
 	watch, err := s.api.WatchSession(s.ctx, &sessionv1.WatchSessionRequest{Session: s.name})
-	rig.Check(t, err)
+	must.Do(t, err)
 	members := 0
 	for part := new(sessionv1.WatchSessionResponse); part.StoreRevision == 0; members += len(part.Members) {
 		part, err = watch.Recv()
-		rig.Check(t, err)
+		must.Do(t, err)
 	}
 	if members != 10_000 {
 		t.Errorf("the snapshot has %d members", members)

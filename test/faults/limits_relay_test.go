@@ -8,6 +8,7 @@ import (
 
 	relayv1 "github.com/stagecrew/stagecrew/gen/stagecrew/relay/v1"
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/test/faults/internal/rig"
 )
 
@@ -21,7 +22,7 @@ func newBareWorld(t *testing.T, c *rig.Cluster, name string) *bareSession {
 
 func (s *bareSession) end() {
 	s.t.Helper()
-	rig.Check(s.t, errorOf(s.api.EndSession(s.ctx, &sessionv1.EndSessionRequest{Session: s.name})))
+	must.Do(s.t, errorOf(s.api.EndSession(s.ctx, &sessionv1.EndSessionRequest{Session: s.name})))
 }
 
 // nameOfSize gives a property whose value takes exactly some bytes, encoded.
@@ -98,11 +99,11 @@ func tryWorldBytes(t *testing.T, c *rig.Cluster) {
 func tryInputBytes(t *testing.T, c *rig.Cluster) {
 	s := newBareWorld(t, c, "input-bytes")
 	member := view(t, c, s.relay, s.admit("ann"))
-	rig.Check(t, member.Send(inputOf(1, 4<<10)))
+	must.Do(t, member.Send(inputOf(1, 4<<10)))
 	if got := s.receive().GetInputs().GetInputs(); len(got) != 1 || len(got[0].Data) != 4<<10 {
 		t.Errorf("the authority got %.100v", got)
 	}
-	rig.Check(t, member.Send(inputOf(2, 4<<10+1)))
+	must.Do(t, member.Send(inputOf(2, 4<<10+1)))
 	expectRefusal(t, endOf(member), limitExceeded, "4097 bytes")
 }
 
@@ -115,7 +116,7 @@ func tryInputRate(t *testing.T, c *rig.Cluster) {
 	for welcomed := time.Now(); sent < 2*perSecond; {
 		sent++
 		time.Sleep(time.Until(welcomed.Add(time.Duration(sent-perSecond) * time.Second / perSecond)))
-		rig.Check(t, member.Send(inputOf(sent, 8)))
+		must.Do(t, member.Send(inputOf(sent, 8)))
 	}
 	for received < sent {
 		received += len(s.receive().GetInputs().GetInputs())
@@ -129,7 +130,7 @@ func tryInputRate(t *testing.T, c *rig.Cluster) {
 	expectRefusal(t, endOf(member), limitExceeded, "240 inputs a second")
 	allowed := perSecond * (1 + time.Since(connecting).Seconds())
 	// Inputs keep their order, so another member's marks the end of them.
-	rig.Check(t, view(t, c, s.relay, s.admit("bob")).Send(inputOf(1, 0)))
+	must.Do(t, view(t, c, s.relay, s.admit("bob")).Send(inputOf(1, 0)))
 	for last := ""; last != "bob"; {
 		for _, input := range s.receive().GetInputs().GetInputs() {
 			received, last = received+1, input.Member

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/sdk"
 	"github.com/stagecrew/stagecrew/test/faults/internal/rig"
 )
@@ -49,7 +50,7 @@ func TestOneOfEachHangs(t *testing.T) {
 	for _, nodes := range [][]*rig.Node{c.Etcd, c.Catalogs, c.Resolvers, c.Sessions} {
 		nodes[random.IntN(len(nodes))].Pause()
 	}
-	rig.Check(t, liveOneSession(t.Context(), cluster, "short"))
+	must.Do(t, liveOneSession(t.Context(), cluster, "short"))
 	switchTo(t, m, "Experience.Salvage")
 	convergeAll(t, []*rig.Match{m})
 }

@@ -16,6 +16,7 @@ import (
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 	"github.com/stagecrew/stagecrew/internal/apierror"
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/sdk"
 	"github.com/stagecrew/stagecrew/test/faults/internal/rig"
 )
@@ -64,7 +65,7 @@ func TestPausedServerWakesSuperseded(t *testing.T) {
 	predecessor.Signal(rig.PauseSignal)
 	seen, world := ada.Seen().Step, sdk.NewWorld(sdk.WorldConfig{Logger: rig.Quiet})
 	successor, err := c.SDK().Claim(ctx, rig.Runner(t), sdk.ClaimConfig{Name: "match", World: world, Adopt: true, Wait: true, Endpoint: "successor"})
-	rig.Check(t, err)
+	must.Do(t, err)
 	if !rig.Whole(world) || rig.Step(world) < seen {
 		t.Fatalf("players had seen step %d, and the successor adopted %+v", seen, world.Objects())
 	}
@@ -93,13 +94,13 @@ func TestReleaseWhoseReplyIsLost(t *testing.T) {
 	cluster := rig.Must(sdk.Connect(sdk.Config{Address: way.Addr, RetryTimeout: testenv.Patience, Logger: rig.Quiet}))
 	t.Cleanup(cluster.Close)
 	predecessor, err := cluster.Create(ctx, rig.Runner(t), sdk.SessionConfig{Name: "match", Lease: time.Hour})
-	rig.Check(t, err)
+	must.Do(t, err)
 	testenv.Eventually(t, "the server's report", func() bool { return predecessor.Session().GetDecision().GetPhase() == sessionv1.Phase_PHASE_READY })
 
 	heal, released := loseReplies(way), make(chan error, 1)
 	go func() { released <- predecessor.Release(ctx) }()
 	_, err = c.SDK().Claim(ctx, rig.Runner(t), sdk.ClaimConfig{Name: "match", Wait: true})
-	rig.Check(t, err)
+	must.Do(t, err)
 	heal()
 	if err := <-released; err != nil {
 		t.Errorf("the session was handed over, and Release said: %v", err)

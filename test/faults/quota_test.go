@@ -11,6 +11,7 @@ import (
 	catalogv1 "github.com/stagecrew/stagecrew/gen/stagecrew/catalog/v1"
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/sdk"
 	"github.com/stagecrew/stagecrew/test/faults/internal/rig"
 )
@@ -48,11 +49,11 @@ func TestAFullQuota(t *testing.T) {
 		rig.Start(n)
 	}
 	fresh := sessionv1.NewSessionServiceClient(c.Dial("", c.Sessions[0]))
-	rig.Check(t, errorOf(catalogv1.NewCatalogServiceClient(c.Dial("", c.Catalogs[0])).ListPacks(ctx, &catalogv1.ListPacksRequest{})))
-	rig.Check(t, errorOf(fresh.ListSessions(ctx, &sessionv1.ListSessionsRequest{PlayableBy: install})))
-	rig.Check(t, errorOf(fresh.Heartbeat(ctx, &sessionv1.HeartbeatRequest{Session: s.name, Epoch: s.epoch})))
+	must.Do(t, errorOf(catalogv1.NewCatalogServiceClient(c.Dial("", c.Catalogs[0])).ListPacks(ctx, &catalogv1.ListPacksRequest{})))
+	must.Do(t, errorOf(fresh.ListSessions(ctx, &sessionv1.ListSessionsRequest{PlayableBy: install})))
+	must.Do(t, errorOf(fresh.Heartbeat(ctx, &sessionv1.HeartbeatRequest{Session: s.name, Epoch: s.epoch})))
 	stream, err := sessionv1.NewSessionServiceClient(c.Dial(ticket, c.Sessions[0])).WatchSession(ctx, &sessionv1.WatchSessionRequest{})
-	rig.Check(t, err)
+	must.Do(t, err)
 	watcher := &follower{t: t, stream: stream}
 	watcher.readUpTo(s.revision)
 	view(t, c, s.relay, ticket)
@@ -88,14 +89,14 @@ func followTheRunbook(t *testing.T, c *rig.Cluster, etcd *clientv3.Client) {
 	t.Helper()
 	ctx := patient(t)
 	full, err := etcd.Status(ctx, c.Etcd[0].Front.Addr)
-	rig.Check(t, err)
-	rig.Check(t, errorOf(etcd.Compact(ctx, full.Header.Revision, clientv3.WithCompactPhysical())))
+	must.Do(t, err)
+	must.Do(t, errorOf(etcd.Compact(ctx, full.Header.Revision, clientv3.WithCompactPhysical())))
 	for _, member := range c.Etcd {
 		testenv.Eventually(t, member.Name+" to shrink", func() bool {
-			rig.Check(t, errorOf(etcd.Defragment(ctx, member.Front.Addr)))
+			must.Do(t, errorOf(etcd.Defragment(ctx, member.Front.Addr)))
 			status, err := etcd.Status(ctx, member.Front.Addr)
 			return err == nil && status.DbSize < status.DbSizeQuota/2
 		})
 	}
-	rig.Check(t, errorOf(etcd.AlarmDisarm(ctx, &clientv3.AlarmMember{})))
+	must.Do(t, errorOf(etcd.AlarmDisarm(ctx, &clientv3.AlarmMember{})))
 }

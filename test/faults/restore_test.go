@@ -15,6 +15,7 @@ import (
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/sdk"
 	"github.com/stagecrew/stagecrew/test/faults/internal/rig"
 )
@@ -39,13 +40,13 @@ func TestRestoreUsesNoEpochTwice(t *testing.T) {
 		t.Helper()
 		world, players := sdk.NewWorld(sdk.WorldConfig{Logger: rig.Quiet}), handedOver.Players
 		successor, err := c.SDK().Claim(ctx, rig.Runner(t), sdk.ClaimConfig{Name: "handed-over", World: world, Adopt: true, Wait: true})
-		rig.Check(t, err)
+		must.Do(t, err)
 		checkEpoch(successor)
 		handedOver = rig.Serve(t, successor, world)
 		handedOver.Players = players
 		handedOver.AwaitFrames(2)
 	}
-	rig.Check(t, handedOver.Server.Release(ctx))
+	must.Do(t, handedOver.Server.Release(ctx))
 	succeed()
 
 	// A second restore from the same snapshot must not repeat the epochs that followed the first.
@@ -81,9 +82,9 @@ func TestRestoreOfADecisionThatWasLoading(t *testing.T) {
 		return runner
 	}
 	server, err := c.SDK().Create(ctx, slowRunner(), sdk.SessionConfig{Name: "match", Start: &contentv1.StartOptions{Url: "?Experience=Experience.Salvage"}})
-	rig.Check(t, err)
+	must.Do(t, err)
 	_, err = c.SDK().Join(ctx, slowRunner(), sdk.JoinConfig{Invitation: rig.Must(server.Invite(ctx, "ada", 0))})
-	rig.Check(t, err)
+	must.Do(t, err)
 	sessions := sessionv1.NewSessionServiceClient(c.Dial("", c.Sessions...))
 	ready := func() bool {
 		reply, _ := sessions.GetSession(ctx, &sessionv1.GetSessionRequest{Session: "match"})
@@ -100,7 +101,7 @@ func TestRestoreOfADecisionThatWasLoading(t *testing.T) {
 func switchTo(t *testing.T, m *rig.Match, experience string) {
 	t.Helper()
 	_, err := m.Server.SetExperience(t.Context(), sdk.Switch{Experience: experience})
-	rig.Check(t, err)
+	must.Do(t, err)
 	awaitExperience(t, m, experience)
 }
 
@@ -136,7 +137,7 @@ func saveSnapshot(t *testing.T, c *rig.Cluster) string {
 		})
 	}
 	reply, err := etcd.SnapshotWithVersion(t.Context())
-	rig.Check(t, err)
+	must.Do(t, err)
 	defer reply.Snapshot.Close()
 	return testenv.WriteFile(t, t.TempDir(), "snapshot.db", rig.Must(io.ReadAll(reply.Snapshot)))
 }
@@ -158,8 +159,8 @@ func restore(t *testing.T, c *rig.Cluster, snapshot string) {
 	each(users, (*rig.Node).Stop)
 	each(c.Etcd, (*rig.Node).Kill) // the last to stop would wait in vain to hand its leadership on
 	for _, member := range c.Etcd {
-		rig.Check(t, os.RemoveAll(member.DataDir))
-		rig.Check(t, os.Rename(filepath.Join(restored, member.Name), member.DataDir))
+		must.Do(t, os.RemoveAll(member.DataDir))
+		must.Do(t, os.Rename(filepath.Join(restored, member.Name), member.DataDir))
 	}
 	rig.Start(c.Etcd...)
 	rig.Start(users...)

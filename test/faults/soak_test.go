@@ -15,6 +15,7 @@ import (
 
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/sdk"
 	"github.com/stagecrew/stagecrew/test/faults/internal/rig"
 )
@@ -39,10 +40,10 @@ func TestChurnLeaksNothing(t *testing.T) {
 			number, choices := played, rand.New(rand.NewPCG(random.Uint64(), 0))
 			group.Go(func() error { return playBriefly(patient(t), c, number, choices) })
 		}
-		rig.Check(t, group.Wait())
+		must.Do(t, group.Wait())
 		settle(t, func() string {
 			leases, err := etcd.Leases(t.Context())
-			rig.Check(t, err)
+			must.Do(t, err)
 			left := slices.DeleteFunc(keysOf(t, etcd), func(key string) bool { return slices.Contains(keys, key) })
 			if len(left)+len(leases.Leases) > 0 {
 				return fmt.Sprintf("etcd still has %d leases, and the keys %q", len(leases.Leases), left)
@@ -89,7 +90,7 @@ func settle(t *testing.T, complaint func() string) {
 func keysOf(t *testing.T, etcd *clientv3.Client) (keys []string) {
 	t.Helper()
 	reply, err := etcd.Get(t.Context(), "", clientv3.WithPrefix(), clientv3.WithKeysOnly())
-	rig.Check(t, err)
+	must.Do(t, err)
 	for _, kv := range reply.Kvs {
 		if key := string(kv.Key); !strings.HasSuffix(key, "session/sweep") {
 			keys = append(keys, key)

@@ -15,6 +15,7 @@ import (
 
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/test/faults/internal/rig"
 )
 
@@ -149,7 +150,7 @@ func (h *History) Check() (illegal []string) {
 			h.t.Errorf("the search for an order of the calls on %s did not end", s.name)
 		case porcupine.Illegal:
 			illegal = append(illegal, s.name)
-			rig.Check(h.t, porcupine.VisualizePath(model, info, filepath.Join(h.t.ArtifactDir(), s.name+".html")))
+			must.Do(h.t, porcupine.VisualizePath(model, info, filepath.Join(h.t.ArtifactDir(), s.name+".html")))
 		}
 	}
 	return illegal

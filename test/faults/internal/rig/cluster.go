@@ -11,6 +11,7 @@ import (
 	"github.com/stagecrew/stagecrew/examples/game"
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/internal/ticket"
 )
 
@@ -53,7 +54,7 @@ func NewCluster(t testing.TB, options Options) *Cluster {
 	Start(c.Etcd...)
 	Start(slices.Concat(c.Catalogs, c.Resolvers, c.Sessions)...)
 	Start(c.Relays...)
-	Check(t, c.SDK().Publish(t.Context(), game.Files, "packs"))
+	must.Do(t, c.SDK().Publish(t.Context(), game.Files, "packs"))
 	c.AwaitRelays()
 	return c
 }

@@ -9,6 +9,7 @@ import (
 
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/sdk"
 )
 
@@ -32,7 +33,7 @@ func (c *Cluster) Play(config sdk.SessionConfig, players int) *Match {
 	c.t.Helper()
 	config.World = NewWorld()
 	server, err := c.SDK().Create(c.t.Context(), Runner(c.t), config)
-	Check(c.t, err)
+	must.Do(c.t, err)
 	m := Serve(c.t, server, config.World)
 	for i := range players {
 		id := fmt.Sprintf("player-%d", i)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 )
 
 // Metric gives the sum of the node's series that start with some text, such as a metric's name.
@@ -55,9 +56,9 @@ func (n *Node) fetch(path string) string {
 	request := Must(http.NewRequestWithContext(n.t.Context(), http.MethodGet, "http://"+n.MetricsAddr()+path, nil))
 	request.Close = true
 	reply, err := http.DefaultClient.Do(request)
-	Check(n.t, err)
+	must.Do(n.t, err)
 	defer reply.Body.Close()
 	body, err := io.ReadAll(reply.Body)
-	Check(n.t, err)
+	must.Do(n.t, err)
 	return string(body)
 }

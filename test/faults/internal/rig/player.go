@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/sdk"
 )
 
@@ -54,9 +55,9 @@ func (c *Cluster) Join(session, id string) *Player {
 	})
 	cluster := c.SDK()
 	invitation, err := cluster.Invite(c.t.Context(), session, id, time.Hour)
-	Check(c.t, err)
+	must.Do(c.t, err)
 	p.Client, err = cluster.Join(c.t.Context(), p.Runner, sdk.JoinConfig{Invitation: invitation, Mirror: p.mirror})
-	Check(c.t, err)
+	must.Do(c.t, err)
 	Background(c.t, func(ctx context.Context) {
 		for p.mirror.Wait(ctx) == nil && ctx.Err() == nil {
 			p.mu.Lock()

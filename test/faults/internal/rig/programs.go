@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 )
 
 // Kind names a program.
@@ -76,6 +77,6 @@ func build(t testing.TB, name string, kind Kind, flags ...string) string {
 		}
 		return nil
 	}))
-	Check(t, once.(func() error)())
+	must.Do(t, once.(func() error)())
 	return path
 }

@@ -73,11 +73,3 @@ func Must[T any](value T, err error) T {
 	}
 	return value
 }
-
-// Check ends the test on an error.
-func Check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
