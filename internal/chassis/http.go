@@ -21,6 +21,7 @@ import (
 // What a connection may take before it has proved anything.
 const (
 	handshakeTimeout = 10 * time.Second
+	requestTimeout   = 30 * time.Second // to send a whole request; its reply may stream for ever
 	idleTimeout      = 2 * time.Minute
 	maxHeaderBytes   = 64 << 10
 )
@@ -66,6 +67,7 @@ func (s *Server) httpServer(handler http.Handler) *http.Server {
 	return &http.Server{
 		Handler:           handler,
 		ReadHeaderTimeout: handshakeTimeout,
+		ReadTimeout:       requestTimeout,
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxHeaderBytes,
 		ErrorLog:          s.opts.Logger.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Debug}),

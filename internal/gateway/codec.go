@@ -17,6 +17,19 @@ type message struct {
 	malformed error
 }
 
+// binaryCodec replaces connect's own, so that a malformed body has the same reason in either form.
+type binaryCodec struct{}
+
+func (binaryCodec) Name() string { return "proto" }
+
+func (binaryCodec) Marshal(v any) ([]byte, error) { return proto.Marshal(v.(proto.Message)) }
+
+func (binaryCodec) Unmarshal(data []byte, v any) error {
+	m := v.(*message)
+	m.malformed = malformed(m.Message, proto.Unmarshal(data, m.Message))
+	return nil
+}
+
 // jsonCodec replaces connect's own, which drops unknown fields: a misspelt "dryRun" must not switch a live session.
 // Its value is the name under which connect finds it.
 type jsonCodec string
@@ -42,18 +55,21 @@ func marshalJSON(m proto.Message) ([]byte, error) {
 }
 
 func unmarshalJSON(data []byte, m proto.Message) error {
-	name := m.ProtoReflect().Descriptor().Name()
 	data, err := textfile.UTF8(data) // `curl -d @file` sends a file as it was saved
 	if err != nil {
-		return errMalformed.New("the body is not a valid %s: %v", name, err)
+		return malformed(m, err)
 	}
 	if len(bytes.TrimSpace(data)) == 0 {
-		return errMalformed.New("the body is empty: send a %s as JSON, or {}", name)
+		return errMalformed.New("the body is empty: send a %s as JSON, or {}", m.ProtoReflect().Descriptor().Name())
 	}
-	if err := protojson.Unmarshal(data, m); err != nil {
-		// The space after protojson's prefix is, at random, a no-break space.
-		cause := strings.TrimSpace(strings.TrimPrefix(err.Error(), "proto:"))
-		return errMalformed.New("the body is not a valid %s: %s", name, cause)
+	return malformed(m, protojson.Unmarshal(data, m))
+}
+
+func malformed(m proto.Message, err error) error {
+	if err == nil {
+		return nil
 	}
-	return nil
+	// The space after protobuf's prefix is, at random, a no-break space.
+	cause := strings.TrimSpace(strings.TrimPrefix(err.Error(), "proto:"))
+	return errMalformed.New("the body is not a valid %s: %s", m.ProtoReflect().Descriptor().Name(), cause)
 }

@@ -13,7 +13,7 @@ import (
 
 var (
 	errMalformed     = apierror.Define(codes.InvalidArgument, "MALFORMED_REQUEST")
-	errTooLarge      = apierror.Define(codes.ResourceExhausted, "REQUEST_TOO_LARGE")
+	errTooLarge      = apierror.Define(codes.ResourceExhausted, "REQUEST_TOO_LARGE").New("the request is larger than the limit of %d bytes", maxMessageBytes)
 	errUnknownMethod = apierror.Define(codes.Unimplemented, "UNKNOWN_METHOD")
 )
 

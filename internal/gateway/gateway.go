@@ -71,6 +71,7 @@ func newRoute(conn grpc.ClientConnInterface, path string, method protoreflect.Me
 		streams: method.IsStreamingServer(),
 	}
 	options := connect.WithHandlerOptions(
+		connect.WithCodec(binaryCodec{}),
 		connect.WithCodec(jsonCodec("json")),
 		connect.WithCodec(jsonCodec("json; charset=utf-8")),
 		connect.WithReadMaxBytes(maxMessageBytes),
@@ -107,6 +108,8 @@ func (rt *route) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case mediaType == "" || mediaType == "application/x-www-form-urlencoded" || mediaType == "text/plain":
 		// What curl and fetch send by default. Connect would refuse it without a word.
 		writeMisuse(w, r, http.StatusUnsupportedMediaType, "send the header Content-Type: application/json")
+	case r.ContentLength > maxMessageBytes:
+		writeError(w, r, errTooLarge)
 	case rt.streams:
 		r = r.WithContext(context.WithValue(r.Context(), controllerKey{}, http.NewResponseController(w)))
 		w.Header().Set("X-Accel-Buffering", "no") // or nginx holds changes back

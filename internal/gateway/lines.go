@@ -46,7 +46,7 @@ func (rt *route) serveLines(w http.ResponseWriter, r *http.Request) {
 func readJSON(body io.Reader, m proto.Message) error {
 	data, err := io.ReadAll(body)
 	if _, cut := errors.AsType[*http.MaxBytesError](err); cut || len(data) > maxMessageBytes {
-		return errTooLarge.New("the request is larger than the limit of %d bytes", maxMessageBytes)
+		return errTooLarge
 	}
 	if err != nil {
 		return errMalformed.New("the body could not be read: %v", err)
