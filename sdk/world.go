@@ -177,7 +177,7 @@ func (w *World) noteReport(report *relayv1.Report) {
 	for _, skipped := range report.GetSkipped() {
 		w.note(Problem{Reason: skipped.GetReason(), Object: skipped.GetObject(), Message: skipped.GetMessage()})
 	}
-	w.lostProblems += max(0, int(report.GetSkippedCount())-len(report.GetSkipped()))
+	w.lostProblems += max(0, int(report.GetTotalSkipped())-len(report.GetSkipped()))
 	for _, u := range report.GetUndeclared() {
 		w.note(Problem{Type: u.GetType(), Property: u.GetProperty(), Message: fmt.Sprintf(
 			"the property %q does not travel: list it in a channel of the object type %q", u.GetProperty(), u.GetType())})

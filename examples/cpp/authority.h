@@ -8,7 +8,7 @@
 #include <string>
 #include <thread>
 
-#include "stagecrew/session/v1/service.grpc.pb.h"
+#include "stagecrew/session/v1/session_service.grpc.pb.h"
 
 namespace content = stagecrew::content::v1;
 namespace session = stagecrew::session::v1;

@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include "stagecrew/relay/v1/service.grpc.pb.h"
+#include "stagecrew/relay/v1/relay_service.grpc.pb.h"
 
 namespace relay = stagecrew::relay::v1;
 

@@ -74,7 +74,7 @@ func serve(t *testing.T, service echo) string {
 	}
 	t.Cleanup(func() { _ = conn.Close() })
 	mux := http.NewServeMux()
-	gateway.Mount(mux, conn, sessionv1.File_stagecrew_session_v1_service_proto.Services().Get(0))
+	gateway.Mount(mux, conn, sessionv1.File_stagecrew_session_v1_session_service_proto.Services().Get(0))
 	web := httptest.NewServer(mux)
 	t.Cleanup(web.Close)
 	return web.URL + "/stagecrew.session.v1.SessionService/"
@@ -149,7 +149,8 @@ func TestPlainRequests(t *testing.T) {
 		{"unknown field with a charset", "GetSession", plain + "; charset=UTF-8", `{"sesion":"a"}`, 400, `MALFORMED_REQUEST`},
 		{"malformed", "GetSession", plain, "{\n\"session\": }", 400, `line 2:12`},
 		{"empty", "GetSession", plain, ``, 400, `the body is empty`},
-		{"too large", "GetSession", plain, huge, 429, `4194304`},
+		{"too large", "GetSession", plain, huge, 429, `REQUEST_TOO_LARGE`},
+		{"malformed binary", "GetSession", "application/proto", "\xff", 400, `MALFORMED_REQUEST`},
 		{"curl's default type", "GetSession", "application/x-www-form-urlencoded", `{}`, 415, `Content-Type: application/json`},
 		{"unknown method", "GetSesion", plain, `{}`, 501, `UNKNOWN_METHOD`},
 		{"stream with an unknown field", "WatchSession", plain, `{"sesion":"a"}`, 400, `unknown field \"sesion\"`},

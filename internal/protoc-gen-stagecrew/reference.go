@@ -11,7 +11,7 @@ import (
 const referenceIntroduction = `# API reference
 
 Every call and message of the contract in [proto/](../proto). Fields go by their JSON names, and a 64-bit integer is a
-string in JSON. [Integration](integration.md) covers transports, credentials and errors, and walks through a session.
+string in JSON. [Integration](integration.md) covers transports and credentials, and [Errors](errors.md) lists every reason.
 `
 
 // wellKnown says how JSON writes the types that come with protobuf, for people and for TypeScript.

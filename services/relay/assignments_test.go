@@ -98,7 +98,7 @@ func TestObjectTypesThatComeLateBringTheWorldAgain(t *testing.T) {
 	ann, game := r.view(overGRPC, member("ann")), r.publish(overGRPC, epoch(5))
 	game.writeFor(2, spawn(2, "dragon", 7), move(1, 2))
 	ann.sees(1, 2)
-	if game.read().GetReport().GetSkippedCount() != 1 {
+	if game.read().GetReport().GetTotalSkipped() != 1 {
 		t.Error("the dragon was not reported")
 	}
 	r.change(&assignmentv1.Assignment{Revision: 2, ObjectTypes: typesOf(objectType("dragon", 30))})

@@ -74,7 +74,7 @@ func TestHalfClosedStreamsStillHear(t *testing.T) {
 	game.write(move(1, 2), move(7, 0))
 	must.Do(t, game.stream.CloseSend())
 	ann.sees(1, 2)
-	if game.read().GetReport().GetSkippedCount() != 1 {
+	if game.read().GetReport().GetTotalSkipped() != 1 {
 		t.Error("the last batch's report was lost")
 	}
 	if err := game.end(); !errors.Is(err, io.EOF) {

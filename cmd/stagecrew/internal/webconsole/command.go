@@ -97,8 +97,8 @@ func handler(cluster *readOnly) http.Handler {
 	gateway.Mount(mux, cluster,
 		catalogv1.File_stagecrew_catalog_v1_catalog_proto.Services().Get(0),
 		resolverv1.File_stagecrew_resolver_v1_resolver_proto.Services().Get(0),
-		sessionv1.File_stagecrew_session_v1_service_proto.Services().Get(0),
-		relayv1.File_stagecrew_relay_v1_service_proto.Services().Get(0),
+		sessionv1.File_stagecrew_session_v1_session_service_proto.Services().Get(0),
+		relayv1.File_stagecrew_relay_v1_relay_service_proto.Services().Get(0),
 	)
 	return chassis.GuardHTTP(chassis.HTTPGuard{LoopbackHost: true}, mux)
 }

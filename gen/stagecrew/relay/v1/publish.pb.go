@@ -1156,7 +1156,7 @@ type Report struct {
 	// The first hundred operations that were skipped.
 	Skipped []*Skipped `protobuf:"bytes,2,rep,name=skipped,proto3" json:"skipped,omitempty"`
 	// How many were skipped in all.
-	SkippedCount uint32 `protobuf:"varint,3,opt,name=skipped_count,json=skippedCount,proto3" json:"skipped_count,omitempty"`
+	TotalSkipped uint32 `protobuf:"varint,3,opt,name=total_skipped,json=totalSkipped,proto3" json:"total_skipped,omitempty"`
 	// Each is reported once to an authority. The rest of its operation was applied.
 	Undeclared    []*UndeclaredProperty `protobuf:"bytes,4,rep,name=undeclared,proto3" json:"undeclared,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1207,9 +1207,9 @@ func (x *Report) GetSkipped() []*Skipped {
 	return nil
 }
 
-func (x *Report) GetSkippedCount() uint32 {
+func (x *Report) GetTotalSkipped() uint32 {
 	if x != nil {
-		return x.SkippedCount
+		return x.TotalSkipped
 	}
 	return 0
 }
@@ -1434,7 +1434,7 @@ const file_stagecrew_relay_v1_publish_proto_rawDesc = "" +
 	"\x06Report\x12\x12\n" +
 	"\x04tick\x18\x01 \x01(\x04R\x04tick\x125\n" +
 	"\askipped\x18\x02 \x03(\v2\x1b.stagecrew.relay.v1.SkippedR\askipped\x12#\n" +
-	"\rskipped_count\x18\x03 \x01(\rR\fskippedCount\x12F\n" +
+	"\rtotal_skipped\x18\x03 \x01(\rR\ftotalSkipped\x12F\n" +
 	"\n" +
 	"undeclared\x18\x04 \x03(\v2&.stagecrew.relay.v1.UndeclaredPropertyR\n" +
 	"undeclared\"\x89\x01\n" +

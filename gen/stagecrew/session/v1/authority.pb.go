@@ -1153,7 +1153,7 @@ const file_stagecrew_session_v1_authority_proto_rawDesc = "" +
 	"\asession\x18\x02 \x01(\tR\asession\x12\x14\n" +
 	"\x05epoch\x18\x03 \x01(\x03R\x05epoch\"K\n" +
 	"\x13RenewTicketResponse\x124\n" +
-	"\x06ticket\x18\x01 \x01(\v2\x1c.stagecrew.session.v1.TicketR\x06ticketBCZAgithub.com/stagecrew/stagecrew/gen/stagecrew/session/v1;sessionv1b\x06proto3"
+	"\x06ticket\x18\x01 \x01(\v2\x1c.stagecrew.session.v1.TicketR\x06ticketBSB\x0eAuthorityProtoZAgithub.com/stagecrew/stagecrew/gen/stagecrew/session/v1;sessionv1b\x06proto3"
 
 var (
 	file_stagecrew_session_v1_authority_proto_rawDescOnce sync.Once

@@ -529,7 +529,7 @@ const file_stagecrew_session_v1_decision_proto_rawDesc = "" +
 	"\bnet_mode\x18\x03 \x01(\x0e2\x1d.stagecrew.content.v1.NetModeR\anetMode\"]\n" +
 	"\x0fGetPlanResponse\x12\x1a\n" +
 	"\brevision\x18\x01 \x01(\x03R\brevision\x12.\n" +
-	"\x04plan\x18\x02 \x01(\v2\x1a.stagecrew.content.v1.PlanR\x04planBCZAgithub.com/stagecrew/stagecrew/gen/stagecrew/session/v1;sessionv1b\x06proto3"
+	"\x04plan\x18\x02 \x01(\v2\x1a.stagecrew.content.v1.PlanR\x04planBRB\rDecisionProtoZAgithub.com/stagecrew/stagecrew/gen/stagecrew/session/v1;sessionv1b\x06proto3"
 
 var (
 	file_stagecrew_session_v1_decision_proto_rawDescOnce sync.Once

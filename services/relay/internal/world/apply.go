@@ -37,7 +37,7 @@ func (w *World) Apply(batch *relayv1.Batch, now time.Duration) *relayv1.Report {
 	for i, operation := range batch.GetOperations() {
 		if skipped := target.apply(operation); skipped != nil {
 			report := target.report()
-			if report.SkippedCount++; len(report.Skipped) < reportedSkips {
+			if report.TotalSkipped++; len(report.Skipped) < reportedSkips {
 				skipped.Index = uint32(i)
 				report.Skipped = append(report.Skipped, skipped)
 			}
@@ -47,7 +47,7 @@ func (w *World) Apply(batch *relayv1.Batch, now time.Duration) *relayv1.Report {
 	target.batch.report = nil
 	w.stats.Batches++
 	w.stats.Operations += uint64(len(batch.GetOperations()))
-	w.stats.Skipped += uint64(report.GetSkippedCount())
+	w.stats.Skipped += uint64(report.GetTotalSkipped())
 	if target != w {
 		w.applyStaged(batch.GetCommit())
 	}

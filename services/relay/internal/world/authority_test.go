@@ -73,7 +73,7 @@ func TestABadOperationIsSkippedWholeAndTheRestApply(t *testing.T) {
 			c := s.joined()
 			s.wait(2 * time.Second)
 			report := s.try(false, move(1, 1), test.operation, spawn(5, "crate", 0, 1))
-			if len(report.GetSkipped()) != 1 || report.GetSkippedCount() != 1 || report.GetTick() != s.tick {
+			if len(report.GetSkipped()) != 1 || report.GetTotalSkipped() != 1 || report.GetTick() != s.tick {
 				t.Fatalf("got the report %v", report)
 			}
 			if got := report.GetSkipped()[0]; got.GetIndex() != 1 || got.GetReason() != test.reason || !strings.Contains(got.GetMessage(), test.mentions) {
@@ -115,8 +115,8 @@ func TestAReportListsTheFirstSkipsAndCountsAll(t *testing.T) {
 		spawns = append(spawns, spawn(2+id, "crate", 0, 0))
 	}
 	report, stats := s.try(false, spawns...), s.world.Stats()
-	if len(report.GetSkipped()) != reportedSkips || report.GetSkippedCount() != 200 || stats.Skipped != 200 || stats.Objects != 10 {
-		t.Errorf("got %d skips of %d, and %+v", len(report.GetSkipped()), report.GetSkippedCount(), stats)
+	if len(report.GetSkipped()) != reportedSkips || report.GetTotalSkipped() != 200 || stats.Skipped != 200 || stats.Objects != 10 {
+		t.Errorf("got %d skips of %d, and %+v", len(report.GetSkipped()), report.GetTotalSkipped(), stats)
 	}
 }
 
@@ -136,7 +136,7 @@ func TestAnUndeclaredPropertyIsReportedOnceToEachAuthority(t *testing.T) {
 	write := updateOf(&relayv1.Update{Id: 1, Properties: map[string]*relayv1.Value{"mana": number(1), "stance": number(1)}})
 	want := &relayv1.UndeclaredProperty{Type: "player", Property: "mana"}
 	for range 2 {
-		if report := s.try(false, write); len(report.GetUndeclared()) != 1 || !proto.Equal(report.GetUndeclared()[0], want) || report.GetSkippedCount() > 0 {
+		if report := s.try(false, write); len(report.GetUndeclared()) != 1 || !proto.Equal(report.GetUndeclared()[0], want) || report.GetTotalSkipped() > 0 {
 			t.Fatalf("got the report %v", report)
 		}
 		s.apply(write)

@@ -2,7 +2,7 @@
 // versions:
 // 	protoc-gen-go v1.36.12
 // 	protoc        (unknown)
-// source: stagecrew/relay/v1/service.proto
+// source: stagecrew/relay/v1/relay_service.proto
 
 package relayv1
 
@@ -20,17 +20,17 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-var File_stagecrew_relay_v1_service_proto protoreflect.FileDescriptor
+var File_stagecrew_relay_v1_relay_service_proto protoreflect.FileDescriptor
 
-const file_stagecrew_relay_v1_service_proto_rawDesc = "" +
+const file_stagecrew_relay_v1_relay_service_proto_rawDesc = "" +
 	"\n" +
-	" stagecrew/relay/v1/service.proto\x12\x12stagecrew.relay.v1\x1a stagecrew/relay/v1/inspect.proto\x1a stagecrew/relay/v1/publish.proto\x1a\x1dstagecrew/relay/v1/view.proto2\x8b\x02\n" +
+	"&stagecrew/relay/v1/relay_service.proto\x12\x12stagecrew.relay.v1\x1a stagecrew/relay/v1/inspect.proto\x1a stagecrew/relay/v1/publish.proto\x1a\x1dstagecrew/relay/v1/view.proto2\x8b\x02\n" +
 	"\fRelayService\x12V\n" +
 	"\aPublish\x12\".stagecrew.relay.v1.PublishRequest\x1a#.stagecrew.relay.v1.PublishResponse(\x010\x01\x12M\n" +
 	"\x04View\x12\x1f.stagecrew.relay.v1.ViewRequest\x1a .stagecrew.relay.v1.ViewResponse(\x010\x01\x12T\n" +
 	"\aInspect\x12\".stagecrew.relay.v1.InspectRequest\x1a#.stagecrew.relay.v1.InspectResponse0\x01B?Z=github.com/stagecrew/stagecrew/gen/stagecrew/relay/v1;relayv1b\x06proto3"
 
-var file_stagecrew_relay_v1_service_proto_goTypes = []any{
+var file_stagecrew_relay_v1_relay_service_proto_goTypes = []any{
 	(*PublishRequest)(nil),  // 0: stagecrew.relay.v1.PublishRequest
 	(*ViewRequest)(nil),     // 1: stagecrew.relay.v1.ViewRequest
 	(*InspectRequest)(nil),  // 2: stagecrew.relay.v1.InspectRequest
@@ -38,7 +38,7 @@ var file_stagecrew_relay_v1_service_proto_goTypes = []any{
 	(*ViewResponse)(nil),    // 4: stagecrew.relay.v1.ViewResponse
 	(*InspectResponse)(nil), // 5: stagecrew.relay.v1.InspectResponse
 }
-var file_stagecrew_relay_v1_service_proto_depIdxs = []int32{
+var file_stagecrew_relay_v1_relay_service_proto_depIdxs = []int32{
 	0, // 0: stagecrew.relay.v1.RelayService.Publish:input_type -> stagecrew.relay.v1.PublishRequest
 	1, // 1: stagecrew.relay.v1.RelayService.View:input_type -> stagecrew.relay.v1.ViewRequest
 	2, // 2: stagecrew.relay.v1.RelayService.Inspect:input_type -> stagecrew.relay.v1.InspectRequest
@@ -52,9 +52,9 @@ var file_stagecrew_relay_v1_service_proto_depIdxs = []int32{
 	0, // [0:0] is the sub-list for field type_name
 }
 
-func init() { file_stagecrew_relay_v1_service_proto_init() }
-func file_stagecrew_relay_v1_service_proto_init() {
-	if File_stagecrew_relay_v1_service_proto != nil {
+func init() { file_stagecrew_relay_v1_relay_service_proto_init() }
+func file_stagecrew_relay_v1_relay_service_proto_init() {
+	if File_stagecrew_relay_v1_relay_service_proto != nil {
 		return
 	}
 	file_stagecrew_relay_v1_inspect_proto_init()
@@ -64,16 +64,16 @@ func file_stagecrew_relay_v1_service_proto_init() {
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
-			RawDescriptor: unsafe.Slice(unsafe.StringData(file_stagecrew_relay_v1_service_proto_rawDesc), len(file_stagecrew_relay_v1_service_proto_rawDesc)),
+			RawDescriptor: unsafe.Slice(unsafe.StringData(file_stagecrew_relay_v1_relay_service_proto_rawDesc), len(file_stagecrew_relay_v1_relay_service_proto_rawDesc)),
 			NumEnums:      0,
 			NumMessages:   0,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
-		GoTypes:           file_stagecrew_relay_v1_service_proto_goTypes,
-		DependencyIndexes: file_stagecrew_relay_v1_service_proto_depIdxs,
+		GoTypes:           file_stagecrew_relay_v1_relay_service_proto_goTypes,
+		DependencyIndexes: file_stagecrew_relay_v1_relay_service_proto_depIdxs,
 	}.Build()
-	File_stagecrew_relay_v1_service_proto = out.File
-	file_stagecrew_relay_v1_service_proto_goTypes = nil
-	file_stagecrew_relay_v1_service_proto_depIdxs = nil
+	File_stagecrew_relay_v1_relay_service_proto = out.File
+	file_stagecrew_relay_v1_relay_service_proto_goTypes = nil
+	file_stagecrew_relay_v1_relay_service_proto_depIdxs = nil
 }

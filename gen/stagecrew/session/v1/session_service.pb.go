@@ -2,7 +2,7 @@
 // versions:
 // 	protoc-gen-go v1.36.12
 // 	protoc        (unknown)
-// source: stagecrew/session/v1/service.proto
+// source: stagecrew/session/v1/session_service.proto
 
 package sessionv1
 
@@ -20,11 +20,11 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-var File_stagecrew_session_v1_service_proto protoreflect.FileDescriptor
+var File_stagecrew_session_v1_session_service_proto protoreflect.FileDescriptor
 
-const file_stagecrew_session_v1_service_proto_rawDesc = "" +
+const file_stagecrew_session_v1_session_service_proto_rawDesc = "" +
 	"\n" +
-	"\"stagecrew/session/v1/service.proto\x12\x14stagecrew.session.v1\x1a$stagecrew/session/v1/authority.proto\x1a#stagecrew/session/v1/decision.proto\x1a%stagecrew/session/v1/membership.proto\x1a stagecrew/session/v1/query.proto2\xc6\x13\n" +
+	"*stagecrew/session/v1/session_service.proto\x12\x14stagecrew.session.v1\x1a$stagecrew/session/v1/authority.proto\x1a#stagecrew/session/v1/decision.proto\x1a%stagecrew/session/v1/membership.proto\x1a stagecrew/session/v1/query.proto2\xc6\x13\n" +
 	"\x0eSessionService\x12h\n" +
 	"\rCreateSession\x12*.stagecrew.session.v1.CreateSessionRequest\x1a+.stagecrew.session.v1.CreateSessionResponse\x12e\n" +
 	"\fClaimSession\x12).stagecrew.session.v1.ClaimSessionRequest\x1a*.stagecrew.session.v1.ClaimSessionResponse\x12\\\n" +
@@ -55,7 +55,7 @@ const file_stagecrew_session_v1_service_proto_rawDesc = "" +
 	"\fWatchSession\x12).stagecrew.session.v1.WatchSessionRequest\x1a*.stagecrew.session.v1.WatchSessionResponse0\x01\x12j\n" +
 	"\rWatchSessions\x12*.stagecrew.session.v1.WatchSessionsRequest\x1a+.stagecrew.session.v1.WatchSessionsResponse0\x01BCZAgithub.com/stagecrew/stagecrew/gen/stagecrew/session/v1;sessionv1b\x06proto3"
 
-var file_stagecrew_session_v1_service_proto_goTypes = []any{
+var file_stagecrew_session_v1_session_service_proto_goTypes = []any{
 	(*CreateSessionRequest)(nil),    // 0: stagecrew.session.v1.CreateSessionRequest
 	(*ClaimSessionRequest)(nil),     // 1: stagecrew.session.v1.ClaimSessionRequest
 	(*HeartbeatRequest)(nil),        // 2: stagecrew.session.v1.HeartbeatRequest
@@ -107,7 +107,7 @@ var file_stagecrew_session_v1_service_proto_goTypes = []any{
 	(*WatchSessionResponse)(nil),    // 48: stagecrew.session.v1.WatchSessionResponse
 	(*WatchSessionsResponse)(nil),   // 49: stagecrew.session.v1.WatchSessionsResponse
 }
-var file_stagecrew_session_v1_service_proto_depIdxs = []int32{
+var file_stagecrew_session_v1_session_service_proto_depIdxs = []int32{
 	0,  // 0: stagecrew.session.v1.SessionService.CreateSession:input_type -> stagecrew.session.v1.CreateSessionRequest
 	1,  // 1: stagecrew.session.v1.SessionService.ClaimSession:input_type -> stagecrew.session.v1.ClaimSessionRequest
 	2,  // 2: stagecrew.session.v1.SessionService.Heartbeat:input_type -> stagecrew.session.v1.HeartbeatRequest
@@ -165,9 +165,9 @@ var file_stagecrew_session_v1_service_proto_depIdxs = []int32{
 	0,  // [0:0] is the sub-list for field type_name
 }
 
-func init() { file_stagecrew_session_v1_service_proto_init() }
-func file_stagecrew_session_v1_service_proto_init() {
-	if File_stagecrew_session_v1_service_proto != nil {
+func init() { file_stagecrew_session_v1_session_service_proto_init() }
+func file_stagecrew_session_v1_session_service_proto_init() {
+	if File_stagecrew_session_v1_session_service_proto != nil {
 		return
 	}
 	file_stagecrew_session_v1_authority_proto_init()
@@ -178,16 +178,16 @@ func file_stagecrew_session_v1_service_proto_init() {
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
-			RawDescriptor: unsafe.Slice(unsafe.StringData(file_stagecrew_session_v1_service_proto_rawDesc), len(file_stagecrew_session_v1_service_proto_rawDesc)),
+			RawDescriptor: unsafe.Slice(unsafe.StringData(file_stagecrew_session_v1_session_service_proto_rawDesc), len(file_stagecrew_session_v1_session_service_proto_rawDesc)),
 			NumEnums:      0,
 			NumMessages:   0,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
-		GoTypes:           file_stagecrew_session_v1_service_proto_goTypes,
-		DependencyIndexes: file_stagecrew_session_v1_service_proto_depIdxs,
+		GoTypes:           file_stagecrew_session_v1_session_service_proto_goTypes,
+		DependencyIndexes: file_stagecrew_session_v1_session_service_proto_depIdxs,
 	}.Build()
-	File_stagecrew_session_v1_service_proto = out.File
-	file_stagecrew_session_v1_service_proto_goTypes = nil
-	file_stagecrew_session_v1_service_proto_depIdxs = nil
+	File_stagecrew_session_v1_session_service_proto = out.File
+	file_stagecrew_session_v1_session_service_proto_goTypes = nil
+	file_stagecrew_session_v1_session_service_proto_depIdxs = nil
 }

@@ -2,7 +2,7 @@
 // versions:
 // - protoc-gen-go-grpc v1.6.2
 // - protoc             (unknown)
-// source: stagecrew/session/v1/service.proto
+// source: stagecrew/session/v1/session_service.proto
 
 package sessionv1
 
@@ -1100,5 +1100,5 @@ var SessionService_ServiceDesc = grpc.ServiceDesc{
 			ServerStreams: true,
 		},
 	},
-	Metadata: "stagecrew/session/v1/service.proto",
+	Metadata: "stagecrew/session/v1/session_service.proto",
 }

@@ -2,7 +2,7 @@
 // versions:
 // - protoc-gen-go-grpc v1.6.2
 // - protoc             (unknown)
-// source: stagecrew/relay/v1/service.proto
+// source: stagecrew/relay/v1/relay_service.proto
 
 package relayv1
 
@@ -198,5 +198,5 @@ var RelayService_ServiceDesc = grpc.ServiceDesc{
 			ServerStreams: true,
 		},
 	},
-	Metadata: "stagecrew/relay/v1/service.proto",
+	Metadata: "stagecrew/relay/v1/relay_service.proto",
 }
