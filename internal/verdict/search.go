@@ -77,7 +77,7 @@ func newSearch(server, client Side, serverChain *contentv1.Chain) (*search, erro
 
 // neededChanges repeats until a whole pass drops nothing, since dropping one change can make another needless.
 func (s *search) neededChanges(ctx context.Context, clientChain *contentv1.Chain) ([]*change, error) {
-	// A pack in the client's chain is probably needed, so it is tried alone; the others, in bulk.
+	// An extra pack in the client's chain probably has to go, so it is tried alone; the others, in bulk.
 	inChain := map[string]bool{}
 	for _, link := range clientChain.GetLinks() {
 		inChain[link.GetPack().GetName()] = true
@@ -86,7 +86,7 @@ func (s *search) neededChanges(ctx context.Context, clientChain *contentv1.Chain
 	for doubtful := s.doubtfulChanges(); ; {
 		var others []*change
 		for i, c := range doubtful {
-			if inChain[c.name] {
+			if c.server == nil && inChain[c.name] {
 				s.drop(ctx, doubtful[i:i+1])
 			} else {
 				others = append(others, c)
@@ -101,22 +101,6 @@ func (s *search) neededChanges(ctx context.Context, clientChain *contentv1.Chain
 		}
 		doubtful = slices.DeleteFunc(doubtful, isDropped)
 	}
-}
-
-// doubtfulChanges leaves out those that are needed for certain, and so are worth no trial: each brings the
-// only copy of a content id that the server's chain digest has in it.
-func (s *search) doubtfulChanges() []*change {
-	copies := map[string]int{}
-	for _, p := range slices.Concat(s.server.Packs, s.client.Packs) {
-		copies[p.ContentID]++
-	}
-	inChain := map[string]bool{}
-	for _, link := range s.serverChain.GetLinks() {
-		inChain[link.GetPack().GetContentId()] = true
-	}
-	return slices.DeleteFunc(slices.Clone(s.changes), func(c *change) bool {
-		return c.server != nil && inChain[c.server.ContentID] && copies[c.server.ContentID] == 1
-	})
 }
 
 // drop tries to do without all of some changes, and failing that without each half. A client with a
