@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	"github.com/stagecrew/stagecrew/internal/pack"
 	"github.com/stagecrew/stagecrew/internal/spelling"
@@ -36,11 +38,11 @@ func (t *Tree) resolve(name, preface string) (*Chain, error) {
 		return nil, ErrUnavailable.New("%s%s", preface, t.whyUnavailable(requested)).
 			With("experience", requested.tag).With("rootCause", requested.rootCause.tag)
 	}
-	set, loop := t.gather(requested.id)
-	if loop != nil {
-		return nil, ErrLoop.New("%sthe chain for %s loops, %s: remove one of those dependencies", preface, requested.tag, t.describeLoop(loop)).
-			With("experience", requested.tag)
+	set, loop := t.start(requested.id)
+	if loop != "" {
+		return nil, loopError(preface, requested, loop)
 	}
+	set.addExtenders()
 
 	c := &Chain{tree: t, links: set.order(), isLink: make([]bool, len(t.nodes))}
 	c.message = &contentv1.Chain{
@@ -56,6 +58,24 @@ func (t *Tree) resolve(name, preface string) (*Chain, error) {
 	return c, nil
 }
 
+// CheckLoop gives the error that Resolve would for an experience whose links loop, and nil for any other.
+// It is far cheaper than resolving.
+func (t *Tree) CheckLoop(name string) error {
+	n := t.find(pack.Key(name))
+	if t.tangle == nil || n == nil || !t.available(n.id) {
+		return nil
+	}
+	if _, loop := t.start(n.id); loop != "" {
+		return loopError("", n, loop)
+	}
+	return nil
+}
+
+func loopError(preface string, requested *node, loop string) error {
+	return ErrLoop.New("%sthe chain for %s loops, %s: remove one of those dependencies", preface, requested.tag, loop).
+		With("experience", requested.tag)
+}
+
 // maxSuggestedAmong keeps a mistyped name from costing more than a chain does.
 const maxSuggestedAmong = 5000
 
@@ -66,7 +86,11 @@ func (t *Tree) adviceFor(name string) string {
 		return "check the spelling, and " + advice
 	}
 	key, likely, slips := pack.Key(name), "", 3
+	composed := norm.NFC.String(key)
 	for _, n := range t.nodes {
+		if norm.NFC.String(n.key) == composed {
+			return n.tag + " has its accents in another Unicode form: copy it from here"
+		}
 		distance := spelling.Distance(key, n.key, slips)
 		if strings.HasSuffix(n.key, "."+key) {
 			distance = 0

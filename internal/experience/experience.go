@@ -3,9 +3,9 @@
 //
 // It does no I/O, and its answers depend on neither the order of packs and fields nor the case of tags, so
 // every machine with the same content gets the same chain. Nothing recurses, and the work is near-linear
-// in the number of experiences and edges, except that each extender that loops costs a look at all that
-// it would have brought. Trees, chains and the messages that they return are shared between goroutines
-// and caches: nothing may change them.
+// in the number of experiences and edges, except that each extender that makes a loop of its own costs a
+// look at all that it would have brought. Trees, chains and the messages that they return are shared
+// between goroutines and caches: nothing may change them.
 package experience
 
 import (

@@ -25,21 +25,25 @@ type linkSet struct {
 	tree   *Tree
 	links  []int
 	causes []cause
-	// looped holds the loop that kept each extender out.
+	// looped holds the loop that adding each node is known to make. Links only grow, so it stays true.
 	looped map[int]string
 	// finder is nil if the tree has nothing that could loop.
 	finder *graph.Finder
 }
 
-// gather finds the links for an Available experience, or else the loop that they make.
-func (t *Tree) gather(requested int) (*linkSet, []int) {
-	s := &linkSet{tree: t, causes: make([]cause, len(t.nodes)), looped: map[int]string{}}
+// start gives the links that an Available experience brings by itself, or else the loop that they make.
+func (t *Tree) start(requested int) (s *linkSet, loop string) {
+	s = &linkSet{tree: t, causes: make([]cause, len(t.nodes)), looped: map[int]string{}}
 	if t.tangle != nil {
 		s.finder = graph.NewFinder(t.waits)
 	}
-	if loop := s.add(requested, cause{relation: asRequested}); loop != nil {
-		return nil, loop
-	}
+	s.add(requested, cause{relation: asRequested})
+	return s, s.looped[requested]
+}
+
+// addExtenders adds every extender of a link that makes no loop, the lowest tag first.
+func (s *linkSet) addExtenders() {
+	t := s.tree
 	var untried queue
 	offered := make([]bool, len(t.nodes))
 	for scanned := 0; ; {
@@ -52,13 +56,11 @@ func (t *Tree) gather(requested int) (*linkSet, []int) {
 			}
 		}
 		if len(untried) == 0 {
-			return s, nil
+			return
 		}
 		extender := untried.pop()
 		targets := t.targets[extender]
-		if loop := s.add(extender, cause{asExtender, targets[slices.IndexFunc(targets, s.has)]}); loop != nil {
-			s.looped[extender] = t.describeLoop(loop)
-		}
+		s.add(extender, cause{asExtender, targets[slices.IndexFunc(targets, s.has)]})
 	}
 }
 
@@ -67,13 +69,17 @@ func (s *linkSet) has(id int) bool {
 }
 
 // add brings in a node, its parents and its Available optional dependencies, recursively. If that makes
-// the links loop, it takes them out again and returns the loop.
-func (s *linkSet) add(id int, why cause) []int {
+// the links loop, it takes them out again and notes the loop.
+func (s *linkSet) add(id int, why cause) {
 	t, before := s.tree, len(s.links)
 	s.include(id, why)
 	// Parents run ahead, so that a link that is required is never explained as optional.
 	for parentsOf, optionalOf := before, before; optionalOf < len(s.links); optionalOf++ {
 		for ; parentsOf < len(s.links); parentsOf++ {
+			if loop, known := s.looped[s.links[parentsOf]]; known {
+				s.takeBack(before, s.links[parentsOf:parentsOf+1], loop)
+				return
+			}
 			for _, parent := range t.parents[s.links[parentsOf]] {
 				s.include(parent, cause{asParent, s.links[parentsOf]})
 			}
@@ -84,14 +90,30 @@ func (s *linkSet) add(id int, why cause) []int {
 			}
 		}
 	}
-	loop := s.loopThrough(s.links[before:])
-	if loop != nil {
-		for _, added := range s.links[before:] {
-			s.causes[added] = cause{}
-		}
-		s.links = s.links[:before]
+	if loop := s.loopThrough(s.links[before:]); loop != nil {
+		s.takeBack(before, loop, t.describeLoop(loop))
 	}
-	return loop
+}
+
+// takeBack removes the links of one call of add. It notes the loop for each of them that brought all the
+// culprits, so that many extenders of one long loop don't each walk it.
+func (s *linkSet) takeBack(before int, culprits []int, loop string) {
+	added, brought := s.links[before:], map[int]int{}
+	for _, id := range culprits {
+		brought[id] = 1
+	}
+	for _, id := range slices.Backward(added[1:]) {
+		if count := brought[id]; count > 0 {
+			brought[s.causes[id].related] += count
+		}
+	}
+	all := brought[added[0]]
+	for _, id := range added {
+		if s.causes[id] = (cause{}); brought[id] == all {
+			s.looped[id] = loop
+		}
+	}
+	s.links = s.links[:before]
 }
 
 func (s *linkSet) include(id int, why cause) {
