@@ -165,8 +165,9 @@ func TestWhatAChainHolds(t *testing.T) {
 }
 
 func TestAMistypedTagGetsTheLikelyOne(t *testing.T) {
-	tree := treeOf(t, `{name: base, experiences: [{tag: Mode.Base, base: true, children: [{tag: Mode.Arena}]}, {tag: Mode.Arena}]}`)
+	tree := treeOf(t, `{name: base, experiences: [{tag: Mode.Base, base: true, children: [{tag: Mode.Arena}]}, {tag: Mode.Arena}, {tag: "F\u00e9e"}]}`)
 	for typed, want := range map[string]string{
+		"Fe\u0301e":  "F\u00e9e has its accents in another Unicode form",
 		"arena":      "did you mean Mode.Arena?",
 		"Mode.Arnea": "did you mean Mode.Arena?",
 		"Mode.Raid":  "check the spelling",

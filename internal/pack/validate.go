@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 
+	"golang.org/x/text/unicode/norm"
+
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	"github.com/stagecrew/stagecrew/internal/spelling"
 )
@@ -169,9 +171,14 @@ func (r *Report) checkName(path, what, name, forbidden string) bool {
 		r.errorf(path, "%s is missing", what)
 	case len(name) > maxNameBytes:
 		r.errorf(path, "%s is longer than %d bytes", what, maxNameBytes)
+	case bad >= 0 && strings.HasPrefix(name[bad:], "\u00a0"):
+		r.errorf(path, "%s %q may not contain a no-break space (U+00A0), as text pasted from a web page often does", what, name)
 	case bad >= 0:
 		r.errorf(path, "%s %q may not contain %q", what, name, []rune(name[bad:])[0])
 	default:
+		if composed := norm.NFC.String(name); composed != name {
+			r.warnf(path, "%s %+q is not the same name as %+q, though it looks it: save its accents composed (NFC), as %s", what, name, composed, composed)
+		}
 		return true
 	}
 	return false

@@ -153,3 +153,9 @@ func TestARefusalOfManyProblemsStaysSmall(t *testing.T) {
 		t.Errorf("got %q", message)
 	}
 }
+
+func TestNamesThatOnlyLookLikeOthers(t *testing.T) {
+	_, report := pack.Check(packtest.Spec(t, `{name: "my\u00a0mod", experiences: [{tag: "Caf\u00e9", attachTo: ["Fe\u0301e"]}]}`))
+	expectProblems(t, report.Errors, "name: a no-break space")
+	expectProblems(t, report.Warnings, `experiences[0].attachTo[0]: "Fe\u0301e" is not the same name as "F\u00e9e"`)
+}

@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"golang.org/x/text/unicode/norm"
+
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	"github.com/stagecrew/stagecrew/internal/pack"
 )
@@ -121,8 +123,9 @@ func (r *reading) readDefinition(path string) *contentv1.ObjectType {
 	d, objectType := newDecoder(path, roots[0]), &contentv1.ObjectType{}
 	d.message(roots[0], "", objectType.ProtoReflect())
 	base := filepath.Base(path)
-	name := base[:len(base)-len(definitionSuffix)]
-	if given := objectType.GetName(); given != "" && given != name {
+	// macOS may give a file's name with its accents decomposed, which must not change the digest.
+	name := norm.NFC.String(base[:len(base)-len(definitionSuffix)])
+	if given := objectType.GetName(); given != "" && norm.NFC.String(given) != name {
 		d.adopt("", []*contentv1.Problem{{Path: "name", Message: "differs from the file's name, which names the type; remove it"}}, nil)
 	}
 	objectType.Name = name

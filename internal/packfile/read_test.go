@@ -119,3 +119,12 @@ func TestLinksAreFollowedOnce(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestADefinitionsNameIsTheSameOnEveryFileSystem(t *testing.T) {
+	for _, name := range []string{"caf\u00e9", "cafe\u0301"} {
+		got := ownership(t, folder("pack.yaml", mod("a"), name+"_def.json", definition))
+		if diff := cmp.Diff(map[string][]string{"a": {"caf\u00e9"}}, got); diff != "" {
+			t.Errorf("%+q: %s", name, diff)
+		}
+	}
+}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/spf13/cobra"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/cli"
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
@@ -54,7 +55,7 @@ experience, attached to a parent. No file is ever replaced.`,
 			if err != nil {
 				return err
 			}
-			spec := starterPack(filepath.Base(folder), version, contentv1.Tier(tier), cmp.Or(parent, baseTag))
+			spec := starterPack(norm.NFC.String(filepath.Base(folder)), version, contentv1.Tier(tier), cmp.Or(parent, baseTag))
 			file := filepath.Join(args[0], "pack.yaml")
 			if err := createPackFile(file, spec); err != nil {
 				return err
