@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"runtime"
 	"syscall"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/prometheus/client_golang/prometheus"
@@ -72,10 +73,11 @@ func (a *App) Main(build Build) {
 	}
 }
 
-// UntilSignal gives a context that SIGTERM or an interrupt ends. A second signal ends the process.
+// UntilSignal gives a context that SIGTERM or an interrupt ends. A second signal ends the process,
+// but not within a second: timeout(1) sends each signal twice, to the process and to its group.
 func UntilSignal(parent context.Context) context.Context {
 	ctx, stop := signal.NotifyContext(parent, syscall.SIGTERM, os.Interrupt)
-	context.AfterFunc(ctx, stop)
+	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, stop) })
 	return ctx
 }
 

@@ -81,13 +81,16 @@ func ParseFlags(flags *pflag.FlagSet, args []string) error {
 	if flags.NArg() > 0 {
 		return fmt.Errorf("%q is not a flag", flags.Arg(0))
 	}
+	return FillFlags(flags, func(*pflag.Flag, string) bool { return true })
+}
+
+// FillFlags sets each flag that wasn't given from STAGECREW_<FLAG>, if that is set and wanted agrees.
+func FillFlags(flags *pflag.FlagSet, wanted func(flag *pflag.Flag, value string) bool) error {
 	var problems []error
 	flags.VisitAll(func(flag *pflag.Flag) {
 		variable := "STAGECREW_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		if value, ok := os.LookupEnv(variable); ok && !flag.Changed {
-			if err := flags.Set(flag.Name, value); err != nil {
-				problems = append(problems, fmt.Errorf("%s: %w", variable, err))
-			}
+		if value, ok := os.LookupEnv(variable); ok && !flag.Changed && wanted(flag, value) && flags.Set(flag.Name, value) != nil {
+			problems = append(problems, fmt.Errorf("%s must be a valid %s, not %q", variable, flag.Value.Type(), value))
 		}
 	})
 	return errors.Join(problems...)

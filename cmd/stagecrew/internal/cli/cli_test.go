@@ -103,5 +103,5 @@ func TestConnectionFlags(t *testing.T) {
 		t.Error("the help shows the token")
 	}
 	t.Setenv("STAGECREW_TLS", "perhaps")
-	try("").Expect(t, 2, "STAGECREW_TLS must be a bool")
+	try("").Expect(t, 2, "STAGECREW_TLS must be a valid bool")
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net"
-	"os"
 	"strings"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/stagecrew/stagecrew/internal/apierror"
+	"github.com/stagecrew/stagecrew/internal/chassis"
 	"github.com/stagecrew/stagecrew/internal/dial"
 	"github.com/stagecrew/stagecrew/internal/names"
 )
@@ -29,7 +29,7 @@ type Connection struct {
 	token, tokenFile string
 	tls, insecure    bool
 	tlsFiles         dial.TLSFiles
-	serverName       string
+	serverNames      []string
 	timeout          time.Duration
 }
 
@@ -45,11 +45,17 @@ func (c *Connection) AddFlags(cmd *cobra.Command) {
 	c.flags.StringVar(&c.tlsFiles.CA, "tls-ca", "", "PEM file of the authorities to trust, in place of the system's")
 	c.flags.StringVar(&c.tlsFiles.Cert, "tls-cert", "", "PEM file of a client certificate")
 	c.flags.StringVar(&c.tlsFiles.Key, "tls-key", "", "PEM file of the client certificate's key")
-	c.flags.StringVar(&c.serverName, "tls-server-name", "", "name to expect in the server's certificate, as through a port-forward")
+	c.flags.StringSliceVar(&c.serverNames, "tls-server-name", nil, "name to expect in certificates, as through a port-forward; ADDRESS=NAME is for one address, and may repeat")
 	c.flags.BoolVar(&c.insecure, "insecure", false, "send the token to another machine without TLS")
 	c.flags.DurationVar(&c.timeout, "request-timeout", 30*time.Second, "how long to wait for each reply; 0 waits for ever")
 	cmd.PersistentFlags().AddFlagSet(c.flags)
 	cmd.PersistentFlags().StringP("namespace", "n", "", "the same as --game")
+}
+
+// AddAddress adds a flag for one more service's address, which the environment can set like the others.
+func (c *Connection) AddAddress(cmd *cobra.Command, address *string, name, usage string) {
+	c.flags.StringVar(address, name, "", usage)
+	cmd.PersistentFlags().AddFlag(c.flags.Lookup(name))
 }
 
 // Resolve fills each flag that wasn't given from STAGECREW_<FLAG>, and checks them all.
@@ -61,24 +67,16 @@ func (c *Connection) Resolve(cmd *cobra.Command) error {
 		_ = c.flags.Set("game", namespace.Value.String())
 	}
 	tokenGiven := c.flags.Changed("token") || c.flags.Changed("token-file")
-	var err error
-	c.flags.VisitAll(func(flag *pflag.Flag) {
-		variable := "STAGECREW_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		value := os.Getenv(variable)
-		if value == "" || flag.Changed || tokenGiven && strings.HasPrefix(flag.Name, "token") {
-			return
-		}
-		if c.flags.Set(flag.Name, value) != nil {
-			err = Usagef("%s must be a %s, not %q", variable, flag.Value.Type(), value)
-		}
+	err := chassis.FillFlags(c.flags, func(flag *pflag.Flag, value string) bool {
+		return value != "" && (!tokenGiven || !strings.HasPrefix(flag.Name, "token"))
 	})
 	if err != nil {
-		return err
+		return Usagef("%v", err)
 	}
 
 	c.CatalogAddr = cmp.Or(c.CatalogAddr, c.Addr)
 	c.GameGiven = c.flags.Changed("game")
-	c.tls = c.tls || c.tlsFiles != dial.TLSFiles{} || c.serverName != ""
+	c.tls = c.tls || c.tlsFiles != dial.TLSFiles{} || len(c.serverNames) > 0
 	if c.Game, err = names.Game(c.Game); err != nil {
 		return Usagef("%s", apierror.Message(err))
 	}
@@ -90,7 +88,7 @@ func (c *Connection) Resolve(cmd *cobra.Command) error {
 
 // Dial makes a connection to one of the cluster's addresses. Each unary call on it has the request timeout.
 func (c *Connection) Dial(address string) (*grpc.ClientConn, error) {
-	host, _, err := net.SplitHostPort(address)
+	_, _, err := net.SplitHostPort(address)
 	if err != nil || strings.Contains(address, "/") {
 		return nil, Usagef("the address %q must be host:port", address)
 	}
@@ -109,11 +107,23 @@ func (c *Connection) Dial(address string) (*grpc.ClientConn, error) {
 		if err != nil {
 			return nil, err
 		}
-		extra = append(extra, grpc.WithTransportCredentials(credentials), grpc.WithAuthority(c.serverName))
-	} else if options.Token != nil && !c.insecure && host != "localhost" && !net.ParseIP(host).IsLoopback() {
+		extra = append(extra, grpc.WithTransportCredentials(credentials), grpc.WithAuthority(c.serverName(address)))
+	} else if options.Token != nil && !c.insecure && !chassis.IsLoopback(address) {
 		return nil, Usagef("the token would travel to %s in plain text; add --tls, or --insecure if the network is trusted", address)
 	}
 	return dial.New(address, options, extra...)
+}
+
+// serverName gives the name given for an address, or else for all, or else "".
+func (c *Connection) serverName(address string) (name string) {
+	for _, given := range c.serverNames {
+		if at, own, forOne := strings.Cut(given, "="); !forOne {
+			name = given
+		} else if at == address {
+			return own
+		}
+	}
+	return name
 }
 
 func (c *Connection) limitTime(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {

@@ -12,7 +12,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -45,8 +44,8 @@ func Command() *cobra.Command {
 	}
 	o.AddFlags(cmd)
 	cmd.Flags().StringVar(&o.http, "http", "127.0.0.1:7480", "loopback address on which to serve the console")
-	cmd.Flags().StringVar(&o.resolverAddr, "resolver-addr", "", "gRPC address of the resolver, where it is deployed apart")
-	cmd.Flags().StringVar(&o.relayAddr, "relay-addr", "", "gRPC address to use in place of a relay's public one, as through a port-forward")
+	o.AddAddress(cmd, &o.resolverAddr, "resolver-addr", "gRPC address of the resolver, where it is deployed apart")
+	o.AddAddress(cmd, &o.relayAddr, "relay-addr", "gRPC address to use in place of a relay's public one, as through a port-forward")
 	return cmd
 }
 
@@ -58,7 +57,7 @@ func (o *options) run(cmd *cobra.Command) error {
 		return cli.Usagef("--http must be a loopback address, not %q: whoever reaches the console reads with your credentials", o.http)
 	}
 	var conns []*grpc.ClientConn
-	for _, address := range []string{o.Addr, o.CatalogAddr, cmp.Or(o.resolverAddr, os.Getenv("STAGECREW_RESOLVER_ADDR"), o.Addr)} {
+	for _, address := range []string{o.Addr, o.CatalogAddr, cmp.Or(o.resolverAddr, o.Addr)} {
 		conn, err := o.Dial(address)
 		if err != nil {
 			return err
@@ -66,10 +65,7 @@ func (o *options) run(cmd *cobra.Command) error {
 		defer conn.Close()
 		conns = append(conns, conn)
 	}
-	cluster := &readOnly{
-		session: conns[0], catalog: conns[1], resolver: conns[2],
-		dial: o.Dial, relayAddr: cmp.Or(o.relayAddr, os.Getenv("STAGECREW_RELAY_ADDR")),
-	}
+	cluster := &readOnly{session: conns[0], catalog: conns[1], resolver: conns[2], dial: o.Dial, relayAddr: o.relayAddr}
 
 	listener, err := new(net.ListenConfig).Listen(cmd.Context(), "tcp", o.http)
 	if err != nil {

@@ -3,6 +3,7 @@ package webconsole_test
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
 	"io"
 	"net"
 	"net/http"
@@ -14,29 +15,34 @@ import (
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
 	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/clitest"
 	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/webconsole"
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
+	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 )
+
+func TestMain(m *testing.M) { clitest.Main(m) }
 
 var program = clitest.Program(func() []*cobra.Command { return []*cobra.Command{webconsole.Command()} })
 
 // serve stands in for one service. It puts every session on the relay, and fails all else with what reached it.
-func serve(t *testing.T, name, relay string) string {
+func serve(t *testing.T, name, relay string, options ...grpc.ServerOption) string {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
-	server := grpc.NewServer(grpc.UnknownServiceHandler(func(_ any, stream grpc.ServerStream) error {
+	server := grpc.NewServer(append(options, grpc.UnknownServiceHandler(func(_ any, stream grpc.ServerStream) error {
 		if method, _ := grpc.MethodFromServerStream(stream); method == sessionv1.SessionService_GetSession_FullMethodName {
 			return stream.SendMsg(&sessionv1.GetSessionResponse{Session: &sessionv1.Session{Relay: &sessionv1.RelayAssignment{PublicAddress: relay}}})
 		}
 		return status.Errorf(codes.Aborted, "reached the %s with %v", name, metadata.ValueFromIncomingContext(stream.Context(), "authorization"))
-	}))
+	}))...)
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(server.Stop)
 	return listener.Addr().String()
@@ -110,9 +116,34 @@ func TestReadsReachTheirServiceWithTheUsersTokenAndNothingElseDoes(t *testing.T)
 }
 
 func TestRelayAddressCanBeReplaced(t *testing.T) {
-	console := start(t, "--relay-addr", serve(t, "port-forward", ""))
-	if got := post(t, console, "relay.v1.RelayService/Inspect", nil); !strings.Contains(got, "reached the port-forward") {
-		t.Errorf("Inspect gave %s", got)
+	t.Setenv("STAGECREW_RELAY_ADDR", serve(t, "variable", ""))
+	for want, flags := range map[string][]string{"variable": nil, "flag": {"--relay-addr", serve(t, "flag", "")}} {
+		if got := post(t, start(t, flags...), "relay.v1.RelayService/Inspect", nil); !strings.Contains(got, "reached the "+want) {
+			t.Errorf("Inspect gave %s, want the %s's relay", got, want)
+		}
+	}
+}
+
+// Through port-forwards every address is this machine's, and each service has a certificate with its own name.
+func TestEachServiceIsReachedOverTLSUnderItsOwnName(t *testing.T) {
+	ca := testenv.NewCA(t)
+	serveTLS := func(name, relay string) string {
+		pair := must.Get(tls.X509KeyPair(ca.Issue(t, name+".test")))(t)
+		return serve(t, name, relay, grpc.Creds(credentials.NewServerTLSFromCert(&pair)))
+	}
+	relay, catalog, resolver := serveTLS("relay", ""), serveTLS("catalog", ""), serveTLS("resolver", "")
+	console := start(t, "--addr", serveTLS("session", relay), "--catalog-addr", catalog, "--resolver-addr", resolver,
+		"--tls-ca", testenv.WriteFile(t, t.TempDir(), "ca.pem", ca.PEM), "--tls-server-name", catalog+"=catalog.test",
+		"--tls-server-name", "session.test", "--tls-server-name", relay+"=relay.test")
+	for method, want := range map[string]string{
+		"catalog.v1.CatalogService/ListPacks":      "reached the catalog with [Bearer admin-key]",
+		"session.v1.SessionService/WatchSessions":  "reached the session with [Bearer admin-key]",
+		"relay.v1.RelayService/Inspect":            "reached the relay with [Bearer admin-key]",
+		"resolver.v1.ResolverService/ResolveChain": "valid for resolver.test, not session.test",
+	} {
+		if got := post(t, console, method, nil); !strings.Contains(got, want) {
+			t.Errorf("%s gave %s, want %s", method, got, want)
+		}
 	}
 }
 
