@@ -49,7 +49,7 @@ func (c *client) sessionThenExperience(ctx context.Context, args []string) ([]st
 	if len(args) == 0 {
 		return c.sessionNames(ctx, args)
 	}
-	session, err := c.sessions.GetSession(ctx, &sessionv1.GetSessionRequest{Game: c.Game, Session: args[0]})
+	session, err := c.sessions.GetSession(ctx, &sessionv1.GetSessionRequest{Game: c.Game, Session: sessionName(args[0])})
 	if err != nil || len(args) > 1 {
 		return nil, err
 	}

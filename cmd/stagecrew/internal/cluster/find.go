@@ -44,6 +44,14 @@ func (c *client) listBuilds(ctx context.Context, withdrawn bool) ([]*catalogv1.B
 	return builds, err
 }
 
+// sessionName also takes kubectl's "session/NAME", for the commands that have no word for the kind.
+func sessionName(typed string) string {
+	if kind, name, found := strings.Cut(typed, "/"); found && strings.TrimSuffix(strings.TrimPrefix(kind, "game"), "s") == "session" {
+		return name
+	}
+	return typed
+}
+
 // selection is the flags that choose among sessions.
 type selection struct {
 	labels   string

@@ -110,12 +110,12 @@ func (r *running) await(t *testing.T, text string) {
 
 func TestWatchFollowsASessionToItsEnd(t *testing.T) {
 	sessions := startMatch(t, devtest.Start(t).Addr)
-	one, all, lines := start(t, "watch", "match"), start(t, "get", "sessions", "-w", "-A"), start(t, "watch", "session", "match", "-o", "json")
+	one, all, lines := start(t, "watch", "session/match"), start(t, "get", "sessions", "-w", "-A"), start(t, "watch", "session", "match", "-o", "json")
 	one.await(t, "member ben: Joined")
 	all.await(t, "session default/match: Experience.Base, Ready, 1/2 ready")
 	lines.await(t, `"snapshot":true`)
 
-	stagecrew.Run(t, "set-experience", "match", "Experience.Raid", "--reason", "Event").Expect(t, 0, "revision 2")
+	stagecrew.Run(t, "set-experience", "session/match", "Experience.Raid", "--reason", "Event").Expect(t, 0, "revision 2")
 	one.await(t, "decision 2: Experience.Raid")
 	one.await(t, "member ben: Mismatch")
 	must.Get(sessions.Kick(t.Context(), &sessionv1.KickRequest{Session: "match", Member: "ben", Reason: "No DLC"}))(t)

@@ -28,7 +28,7 @@ func setExperienceCommand(c *client) *cobra.Command {
 		Args:              cli.Args("SESSION", "EXPERIENCE"),
 		ValidArgsFunction: c.completing(c.sessionThenExperience),
 		RunE: c.connected(func(cmd *cobra.Command, args []string) error {
-			request.Game, request.Session, request.Experience, request.RequestId = c.Game, args[0], args[1], uuid.NewString()
+			request.Game, request.Session, request.Experience, request.RequestId = c.Game, sessionName(args[0]), args[1], uuid.NewString()
 			switch dryRun {
 			case "server", "true":
 				request.DryRun = true
@@ -39,7 +39,7 @@ func setExperienceCommand(c *client) *cobra.Command {
 			if cmd.Flags().Changed("expected-revision") {
 				request.ExpectedRevision = &expectedRevision
 			}
-			current, err := c.sessions.GetSession(cmd.Context(), &sessionv1.GetSessionRequest{Game: c.Game, Session: args[0]})
+			current, err := c.sessions.GetSession(cmd.Context(), &sessionv1.GetSessionRequest{Game: c.Game, Session: request.GetSession()})
 			if err != nil {
 				return err
 			}

@@ -54,7 +54,7 @@ func (c *client) watch(cmd *cobra.Command, args []string, selected selection) er
 	story := &narrator{allGames: selected.allGames, told: map[string]string{}, toldOfMember: map[string]string{}}
 	if len(args) == 1 {
 		return follow(cmd, story.sessionLines, func(after int64) (grpc.ServerStreamingClient[sessionv1.WatchSessionResponse], error) {
-			return c.sessions.WatchSession(cmd.Context(), &sessionv1.WatchSessionRequest{Game: c.Game, Session: args[0], AfterStoreRevision: after})
+			return c.sessions.WatchSession(cmd.Context(), &sessionv1.WatchSessionRequest{Game: c.Game, Session: sessionName(args[0]), AfterStoreRevision: after})
 		})
 	}
 	return follow(cmd, story.sessionsLines, func(after int64) (grpc.ServerStreamingClient[sessionv1.WatchSessionsResponse], error) {
