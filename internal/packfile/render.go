@@ -2,7 +2,6 @@ package packfile
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"io"
 	"maps"
@@ -13,12 +12,10 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/structpb"
 
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
-	"github.com/stagecrew/stagecrew/internal/component"
 	"github.com/stagecrew/stagecrew/internal/names"
 )
 
@@ -82,47 +79,6 @@ func writeJSON(out *bytes.Buffer, node *yaml.Node) error {
 	}
 	out.WriteByte(brackets[1])
 	return nil
-}
-
-func (c *Contents) documents() []*yaml.Node {
-	var documents []*yaml.Node
-	for _, p := range c.Packs {
-		documents = append(documents, p.node(kindPack, p.Spec.GetName()+"-"+p.Spec.GetVersion(), p.Spec))
-	}
-	for _, b := range c.Builds {
-		documents = append(documents, b.node(kindBuild, cmp.Or(b.Spec.GetName(), "build-"+component.Digest(b.Spec)[:12]), b.Spec))
-	}
-	return documents
-}
-
-func (d Document) node(kind, defaultName string, spec proto.Message) *yaml.Node {
-	metadata := mapping()
-	put(metadata, "name", textNode(objectName(cmp.Or(d.Name, defaultName))))
-	if d.Game != "" {
-		put(metadata, "namespace", textNode(d.Game))
-	}
-	if len(d.Labels) > 0 {
-		put(metadata, "labels", sortedMapping(d.Labels, textNode))
-	}
-	if len(d.Annotations) > 0 {
-		put(metadata, "annotations", sortedMapping(d.Annotations, textNode))
-	}
-	document := mapping()
-	put(document, "apiVersion", textNode(APIVersion))
-	put(document, "kind", textNode(kind))
-	put(document, "metadata", metadata)
-	put(document, "spec", messageNode(spec.ProtoReflect()))
-	return document
-}
-
-var notInObjectName = regexp.MustCompile(`[^a-z0-9]{2,}|[^a-z0-9.]`)
-
-// objectName makes text into a name that Kubernetes takes.
-func objectName(text string) string {
-	if kubernetesName.MatchString(text) {
-		return text
-	}
-	return cmp.Or(strings.Trim(notInObjectName.ReplaceAllString(strings.ToLower(text), "-"), "-."), "unnamed")
 }
 
 // zoneField is written out because zone 0 is a label like any other, and a reader would miss it.

@@ -39,6 +39,9 @@ A folder is searched for *.AutoComponent.xml. -o yaml gives a Build document, re
   stagecrew build hash Gem/ --name server-1.4.0 -o yaml | stagecrew apply -f -`,
 		Args: cli.Args("PATH..."),
 		RunE: func(cmd *cobra.Command, paths []string) error {
+			if problems := component.Validate(&contentv1.Build{Name: name}, 0); len(problems) > 0 {
+				return cli.Usagef("%s", problems[0].GetMessage())
+			}
 			files, err := findComponents(paths)
 			if err != nil {
 				return err

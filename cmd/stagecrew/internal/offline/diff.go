@@ -52,11 +52,8 @@ when the server has one. A mismatch exits 1.`,
 				return err
 			}
 			serverSide.Install, clientSide.Install = serverSide.Install.Without(disabled), clientSide.Install.Without(disabled)
-			v, err := verdict.Compare(cmd.Context(), serverSide, clientSide, args[0])
-			if experience.ErrUnavailable.Is(err) {
-				versions{serverSide.Install.GameVersion, serverSide.Install.EngineVersion}.hintAtVersions(cmd, serverSide.Install.Packs)
-				return fmt.Errorf("the server cannot run it: %s", apierror.Message(err))
-			} else if err != nil {
+			v, err := compare(cmd, serverSide, clientSide, args[0])
+			if err != nil {
 				return err
 			}
 			if v.GetManifestRequired() {
@@ -74,6 +71,21 @@ when the server has one. A mismatch exits 1.`,
 	cmd.Flags().StringSliceVar(&disabled, "disable-pack", nil, "leave the pack of this name out of both installs; may repeat")
 	files.AddLimitFlags(cmd)
 	return cmd
+}
+
+// compare says in any error which side is at fault.
+func compare(cmd *cobra.Command, server, client verdict.Side, name string) (*contentv1.Verdict, error) {
+	if _, err := client.Install.PacksByName(); err != nil {
+		return nil, fmt.Errorf("on the client, %s", apierror.Message(err))
+	}
+	v, err := verdict.Compare(cmd.Context(), server, client, name)
+	if err == nil || cmd.Context().Err() != nil {
+		return v, err
+	}
+	if experience.ErrUnavailable.Is(err) {
+		versions{server.Install.GameVersion, server.Install.EngineVersion}.hintAtVersions(cmd, server.Install.Packs)
+	}
+	return nil, fmt.Errorf("the server cannot run it: %s", apierror.Message(err))
 }
 
 func (s *sideFlags) addFlags(cmd *cobra.Command) {

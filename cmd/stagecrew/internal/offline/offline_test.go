@@ -211,3 +211,39 @@ func TestSlipsInANewGameAreWarnedOf(t *testing.T) {
 	stagecrew.Run(t, "new", "pack", "mod").Expect(t, 0, "Wrote")
 	stagecrew.Run(t, "lint", ".").Expect(t, 0, "game 0.1.0 has a base experience too")
 }
+
+const packHeader = "---\napiVersion: stagecrew.dev/v1\nkind: Pack\n"
+
+func TestAVersionThatLintIsNotGivenHidesNoWarning(t *testing.T) {
+	const packs = packHeader + `spec: {name: base, version: "1", experiences: [
+  {tag: Base, guid: a0000000000000000000000000000001, base: true, compatibility: {engine: {min: "5"}, game: {min: "2"}}}]}
+` + packHeader + `spec: {name: mod, version: "1", experiences: [{tag: Mod, guid: a0000000000000000000000000000002, attachTo: [Bsae]},
+  {tag: A, guid: a0000000000000000000000000000003, attachTo: [Base], optionalDependencies: [B]}]}
+` + packHeader + `spec: {name: other, version: "1", experiences: [{tag: B, guid: a0000000000000000000000000000004, attachTo: [A]}]}`
+	for _, args := range [][]string{{"lint", "-"}, {"lint", "-", "--game-version", "2"}} {
+		result := stagecrew.Pipe(t, packs, args...)
+		for _, want := range []string{"Mod needs Bsae", "A → B → A", "2 warnings"} {
+			result.Expect(t, 0, want)
+		}
+	}
+	stagecrew.Pipe(t, packs, "lint", "-", "--game-version", "1").Expect(t, 0, "Base needs game version 2 or later")
+}
+
+func TestDocumentsThatKubernetesWouldTakeForOneAreWarnedOf(t *testing.T) {
+	const copied = packHeader + "metadata: {name: base}\nspec: {name: base, version: 1.0.0}\n" +
+		packHeader + "metadata: {name: base}\nspec: {name: base, version: 1.1.0}\n"
+	stagecrew.Pipe(t, copied, "lint", "-").Expect(t, 0, "<stdin>:7: kubectl would take this Pack and the one at <stdin>:2 for one object, base")
+	const unnamed = packHeader + "spec: {name: 夜, version: 1.0.0}\n" + packHeader + "spec: {name: 朝, version: 1.0.0}\n"
+	stagecrew.Pipe(t, unnamed, "render", "-").Expect(t, 0, "give each its own metadata.name")
+}
+
+func TestDiffSaysWhichSideIsAtFault(t *testing.T) {
+	t.Chdir("testdata")
+	diff := func(args string) clitest.Result { return stagecrew.Run(t, strings.Fields("diff "+args)...) }
+	diff("Experience.Base --server game --client game --client old").Expect(t, 1, "on the client, the install has both night")
+	diff("Experience.Base --server game/night --client game").Expect(t, 1, "the server cannot run it: the install has no base")
+}
+
+func TestBuildHashRefusesANameThatTheCatalogWould(t *testing.T) {
+	stagecrew.Run(t, "build", "hash", "testdata/components", "--name", "a\nb", "-o", "yaml").Expect(t, 2, "the build's name")
+}

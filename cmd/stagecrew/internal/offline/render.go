@@ -22,6 +22,7 @@ Definitions become each pack's objectTypes, and text that YAML 1.1 would change 
 			if err != nil {
 				return err
 			}
+			_ = cli.ReportProblems(cmd, nil, contents.NameClashes()) // Warnings alone are no failure.
 			if cli.Format(cmd) != cli.JSON {
 				return contents.WriteYAML(cmd.OutOrStdout())
 			}
