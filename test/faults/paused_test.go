@@ -2,6 +2,7 @@ package faults
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -40,7 +41,7 @@ func runGameServer(address string) {
 		rig.Advance(world)
 		world.Flush()
 	}
-	fmt.Println("stopped:", server.Err())
+	fmt.Printf("stopped: %v (superseded: %t)\n", server.Err(), errors.Is(server.Err(), sdk.ErrSuperseded))
 }
 
 func TestPausedServerWakesSuperseded(t *testing.T) {
@@ -74,7 +75,7 @@ func TestPausedServerWakesSuperseded(t *testing.T) {
 	m.AwaitFrames(10) // so that any step of the predecessor's would set the players' clocks back
 
 	predecessor.Signal(rig.ResumeSignal)
-	if line := predecessor.AwaitLine("stopped:"); !strings.Contains(line, sdk.ErrSuperseded.Error()) {
+	if line := predecessor.AwaitLine("stopped:"); !strings.Contains(line, "superseded: true") {
 		t.Errorf("the predecessor %s", line)
 	}
 	// The SDK gives up at the first refusal. A server that didn't would meet all of these.
