@@ -46,6 +46,22 @@ func TestASilentStreamIsClosed(t *testing.T) {
 	})
 }
 
+func TestSilentStreamsAreBoundedAndShutNobodyOut(t *testing.T) {
+	onEveryTransport(t, func(t *testing.T, transport string) {
+		r := newRig(t, relay.Limits{WaitingStreams: 2, TicketTimeout: time.Hour})
+		game := r.publish(transport, epoch(5))
+		for range 5 {
+			r.open(transport, "View")
+		}
+		r.awaitMetric("streams_ended_total UNAVAILABLE view", 3)
+
+		ann := r.view(transport, member("ann"))
+		r.awaitMetric("streams_ended_total UNAVAILABLE view", 4)
+		game.write(move(1, 2))
+		ann.sees(1, 2)
+	})
+}
+
 func TestATicketWaitsForItsAssignment(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, relay.Limits{AssignmentWait: testenv.Patience})

@@ -25,6 +25,8 @@ type Limits struct {
 	// fill a sixteenth of it. Past either, new inputs are dropped.
 	InputQueueBytes int
 
+	// WaitingStreams is how many new streams may have yet to send a ticket. Past it, the oldest is closed.
+	WaitingStreams int
 	// TicketTimeout is how long a new stream has to send its ticket.
 	TicketTimeout time.Duration
 	// AssignmentWait is how long a ticket or a batch waits for the relay to hear of what it names.
@@ -46,6 +48,7 @@ func DefaultLimits() Limits {
 		InputBytes:      4 << 10,
 		InputsPerSecond: 240,
 		InputQueueBytes: 16 << 20,
+		WaitingStreams:  2_000,
 		TicketTimeout:   10 * time.Second,
 		AssignmentWait:  2 * time.Second,
 		StallTimeout:    10 * time.Second,
@@ -54,7 +57,7 @@ func DefaultLimits() Limits {
 
 func (l Limits) forHub() (hub.Limits, error) {
 	if min(l.Objects, l.Members, l.Depth, l.PropertyBytes, l.ObjectBytes, l.WorldBytes, l.EventQueueBytes,
-		l.InputBytes, l.InputsPerSecond, l.InputQueueBytes) < 0 || min(l.TicketTimeout, l.AssignmentWait, l.StallTimeout) < 0 {
+		l.InputBytes, l.InputsPerSecond, l.InputQueueBytes, l.WaitingStreams) < 0 || min(l.TicketTimeout, l.AssignmentWait, l.StallTimeout) < 0 {
 		return hub.Limits{}, fmt.Errorf("no limit may be negative: %+v", l)
 	}
 	d := DefaultLimits()
@@ -71,6 +74,7 @@ func (l Limits) forHub() (hub.Limits, error) {
 		InputBytes:      cmp.Or(l.InputBytes, d.InputBytes),
 		InputsPerSecond: cmp.Or(l.InputsPerSecond, d.InputsPerSecond),
 		InputQueueBytes: cmp.Or(l.InputQueueBytes, d.InputQueueBytes),
+		WaitingStreams:  cmp.Or(l.WaitingStreams, d.WaitingStreams),
 		TicketTimeout:   cmp.Or(l.TicketTimeout, d.TicketTimeout),
 		AssignmentWait:  cmp.Or(l.AssignmentWait, d.AssignmentWait),
 		StallTimeout:    cmp.Or(l.StallTimeout, d.StallTimeout),

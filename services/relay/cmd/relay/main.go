@@ -57,6 +57,7 @@ func bindLimits(flags *pflag.FlagSet, l *relay.Limits) {
 	flags.IntVar(&l.InputBytes, "max-input-bytes", d.InputBytes, "the largest input")
 	flags.IntVar(&l.InputsPerSecond, "max-inputs-per-second", d.InputsPerSecond, "the most inputs a second from one member")
 	flags.IntVar(&l.InputQueueBytes, "max-input-queue-bytes", d.InputQueueBytes, "how much of a session's inputs may wait for its authority")
+	flags.IntVar(&l.WaitingStreams, "max-waiting-streams", d.WaitingStreams, "how many new streams may have yet to send a ticket before the oldest is closed")
 	flags.DurationVar(&l.TicketTimeout, "ticket-timeout", d.TicketTimeout, "how long a new stream has to send its ticket")
 	flags.DurationVar(&l.AssignmentWait, "assignment-wait", d.AssignmentWait, "how long a ticket or a batch waits for the relay to hear of what it names")
 	flags.DurationVar(&l.StallTimeout, "stall-timeout", d.StallTimeout, "how long a stream may accept nothing before it is dropped")

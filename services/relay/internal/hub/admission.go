@@ -42,6 +42,23 @@ func (h *Hub) await(ctx context.Context, try func() error) error {
 	}
 }
 
+// awaitTicket counts a stream as waiting until done is called. Past the limit it ends the one that has
+// waited longest, not the newest: an honest client sends its ticket at once, so silent ones cannot shut it out.
+func (h *Hub) awaitTicket(c *connection) (done func()) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	place := h.waiting.PushBack(c)
+	if h.waiting.Len() > h.limits.WaitingStreams {
+		oldest := h.waiting.Remove(h.waiting.Front()).(*connection)
+		oldest.end(apierror.Unavailable.New("over %d streams have yet to send a ticket: connect again, and send it at once", h.limits.WaitingStreams))
+	}
+	return func() {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.waiting.Remove(place)
+	}
+}
+
 // admit checks a ticket, finds its session, and calls enter under that session's lock.
 func (h *Hub) admit(ctx context.Context, token string, kind ticket.Kind, enter func(*session, ticket.Claims) error) error {
 	var claims ticket.Claims

@@ -95,6 +95,7 @@ func (c *connection) run(receive, send func() error) error {
 
 // receiveOpening reads the first message, which must not be long in coming.
 func (c *connection) receiveOpening(message proto.Message) error {
+	defer c.hub.awaitTicket(c)()
 	received := make(chan error, 1)
 	go func() { received <- c.receive(message, maxOpeningBytes) }()
 	select {

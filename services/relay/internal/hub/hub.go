@@ -6,6 +6,7 @@
 package hub
 
 import (
+	"container/list"
 	"context"
 	"maps"
 	"slices"
@@ -25,6 +26,7 @@ import (
 type Limits struct {
 	World                                        world.Limits
 	InputBytes, InputsPerSecond, InputQueueBytes int
+	WaitingStreams                               int
 	TicketTimeout, AssignmentWait, StallTimeout  time.Duration
 }
 
@@ -48,8 +50,10 @@ type Hub struct {
 	mu       sync.Mutex
 	sessions map[string]*session // by uid
 	streams  map[*connection]struct{}
-	ends     *simplelru.LRU[ticketHolder, error]
-	stopped  bool
+	// waiting holds the connections that have yet to send a ticket, oldest first.
+	waiting list.List
+	ends    *simplelru.LRU[ticketHolder, error]
+	stopped bool
 }
 
 // New makes a hub with no sessions. The registerer may be nil.

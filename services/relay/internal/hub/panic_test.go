@@ -42,7 +42,7 @@ func TestAPanicEndsOnlyItsSessionsWorld(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	h := New(Limits{TicketTimeout: testenv.Patience}, hclog.NewNullLogger(), nil)
+	h := New(Limits{WaitingStreams: 1, TicketTimeout: testenv.Patience}, hclog.NewNullLogger(), nil)
 	types := &assignmentv1.ObjectTypes{Types: []*contentv1.ObjectType{{Name: "crate"}}}
 	h.Update(&assignmentv1.FollowResponse{
 		TicketKeys:  keys.PublicKeys(),
