@@ -46,22 +46,26 @@ func (h *Hub) CutOff() {
 	h.metrics.following.Set(0)
 }
 
-// Report says who is connected to each session.
+// Report says who is connected to each session, without waiting for any world.
 func (h *Hub) Report() []*assignmentv1.SessionReport {
 	var reports []*assignmentv1.SessionReport
 	for _, s := range h.allSessions() {
-		s.visit(func() {
-			report := &assignmentv1.SessionReport{Uid: s.uid, Viewers: make([]string, len(s.viewers))}
-			if s.authority != nil {
-				report.AuthorityEpoch = s.authority.epoch
-			}
-			for i, v := range s.viewers {
-				report.Viewers[i] = v.seat.member
-			}
-			reports = append(reports, report)
-		})
+		reports = append(reports, s.report())
 	}
 	return reports
+}
+
+func (s *session) report() *assignmentv1.SessionReport {
+	s.roster.Lock()
+	defer s.roster.Unlock()
+	report := &assignmentv1.SessionReport{Uid: s.uid, Viewers: make([]string, len(s.viewers))}
+	if s.authority != nil {
+		report.AuthorityEpoch = s.authority.epoch
+	}
+	for i, v := range s.viewers {
+		report.Viewers[i] = v.seat.member
+	}
+	return report
 }
 
 func (h *Hub) assign(assignment *assignmentv1.Assignment) {

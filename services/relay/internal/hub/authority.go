@@ -76,7 +76,8 @@ func (a *authority) attach(s *session, claims ticket.Claims, mode relayv1.Attach
 		}
 		s.authority.end(errReplaced)
 	}
-	a.session, a.epoch, s.authority = s, claims.Epoch, a
+	a.session, a.epoch = s, claims.Epoch
+	s.changeRoster(func() { s.authority = a })
 	a.inputsWaiting.raise()
 
 	var attached *relayv1.Attached
@@ -96,7 +97,7 @@ func (a *authority) attach(s *session, claims ticket.Claims, mode relayv1.Attach
 
 func (a *authority) detach() {
 	if a.session.authority == a {
-		a.session.authority = nil
+		a.session.changeRoster(func() { a.session.authority = nil })
 	}
 }
 

@@ -37,7 +37,10 @@ type session struct {
 
 	world *world.World
 	// counted is how much of the world's counters is in the metrics already.
-	counted   world.Stats
+	counted world.Stats
+	// authority and viewers change under roster too, and either lock is enough to read them. Copying a large
+	// world holds mu for seconds, and a relay whose reports waited for that would be taken for dead.
+	roster    sync.Mutex
 	authority *authority
 	viewers   []*viewer
 	inputs    inputQueue
@@ -101,8 +104,15 @@ func (s *session) discardWorld(reason error) {
 		v.end(reason)
 		v.seat.viewer, v.view = nil, nil
 	}
-	s.world, s.counted, s.authority, s.viewers = nil, world.Stats{}, nil, nil
+	s.world, s.counted = nil, world.Stats{}
+	s.changeRoster(func() { s.authority, s.viewers = nil, nil })
 	s.cancelTimer()
+}
+
+func (s *session) changeRoster(change func()) {
+	s.roster.Lock()
+	defer s.roster.Unlock()
+	change()
 }
 
 func (s *session) release(reason error) {
@@ -136,7 +146,7 @@ func (s *session) obey(epoch int64) {
 	s.epoch = max(s.epoch, epoch)
 	if s.authority != nil && s.authority.epoch < s.epoch {
 		s.authority.end(superseded(s.authority.epoch, s.epoch))
-		s.authority = nil
+		s.changeRoster(func() { s.authority = nil })
 	}
 }
 

@@ -79,7 +79,7 @@ func (v *viewer) enter(s *session, claims ticket.Claims) error {
 		st.allowance = newAllowance(s.hub.limits)
 	}
 	v.session, v.seat, st.viewer = s, st, v
-	s.viewers = append(s.viewers, v)
+	s.changeRoster(func() { s.viewers = append(s.viewers, v) })
 	v.post(first, s.hub.now())
 	if !st.blocked {
 		v.openView()
@@ -90,9 +90,9 @@ func (v *viewer) enter(s *session, claims ticket.Claims) error {
 // leave ends the stream and gives up its place, if it still has one.
 func (v *viewer) leave(reason error) {
 	v.end(reason)
-	if v.seat.viewer == v {
+	if s := v.session; v.seat.viewer == v {
 		v.seat.viewer = nil
-		v.session.viewers = slices.DeleteFunc(v.session.viewers, func(other *viewer) bool { return other == v })
+		s.changeRoster(func() { s.viewers = slices.DeleteFunc(s.viewers, func(other *viewer) bool { return other == v }) })
 		v.closeView()
 	}
 }

@@ -114,7 +114,7 @@ func (l *Link) follow(ctx context.Context) (synced bool, err error) {
 		if err != nil {
 			return synced, cmp.Or(context.Cause(ctx), err)
 		}
-		silence.Reset(silenceTimeout)
+		silence.Stop() // Waiting for a busy world is not the replica's silence.
 		l.hub.Update(update)
 		if !synced {
 			for _, assignment := range update.GetAssignments() {
@@ -128,6 +128,7 @@ func (l *Link) follow(ctx context.Context) (synced bool, err error) {
 		if saidDraining.Load() {
 			l.announce()
 		}
+		silence.Reset(silenceTimeout)
 	}
 }
 
