@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	relayv1 "github.com/stagecrew/stagecrew/gen/stagecrew/relay/v1"
 	"github.com/stagecrew/stagecrew/services/relay"
 )
 
@@ -30,6 +31,17 @@ func TestInputsArriveInOrderAndAtMostOnce(t *testing.T) {
 	ann.input(5, "c")
 	if got := successor.inputs(1); !slices.Equal(got, []string{"ann 5 c"}) {
 		t.Errorf("the successor got %q", got)
+	}
+}
+
+func TestInputsGoOnFromWhatAnotherRelayTook(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, relay.Limits{})
+	processed := &relayv1.Operation{Kind: &relayv1.Operation_Member{Member: &relayv1.Member{Id: "ann", LastInput: new(uint64(500))}}}
+	r.publish(overGRPC, epoch(5)).write(processed, move(1, 2))
+	r.view(overGRPC, member("bob")).sees(1, 2)
+	if welcome := r.view(overGRPC, member("ann")).welcome; welcome.GetLastSequence() != 500 {
+		t.Errorf("welcome %v", welcome)
 	}
 }
 

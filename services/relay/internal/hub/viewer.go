@@ -67,7 +67,9 @@ func (v *viewer) enter(s *session, claims ticket.Claims) error {
 	if st.viewer != nil && st.viewer.opened > v.opened {
 		return errReplaced
 	}
-	welcome := &relayv1.Welcome{Member: st.member, Encoding: v.encoding, LastSequence: st.lastSequence}
+	// Only the authority remembers what another relay took. A client that began below that would take
+	// the old acknowledgement for one of its own inputs.
+	welcome := &relayv1.Welcome{Member: st.member, Encoding: v.encoding, LastSequence: max(st.lastSequence, s.world.LastInput(st.member))}
 	first, err := proto.Marshal(&relayv1.ViewResponse{Kind: &relayv1.ViewResponse_Welcome{Welcome: welcome}})
 	if err != nil {
 		return err

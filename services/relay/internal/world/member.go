@@ -93,6 +93,14 @@ func (w *World) roomForMember() bool {
 	return len(w.members) < w.limits.Members
 }
 
+// LastInput returns the last of a member's inputs that the authority has processed, or 0.
+func (w *World) LastInput(id string) uint64 {
+	if m := w.members[id]; m != nil {
+		return m.lastInput
+	}
+	return 0
+}
+
 // RemoveMember forgets a member whose seat is gone, and closes its viewer.
 func (w *World) RemoveMember(id string) {
 	if m := w.members[id]; m != nil && m.viewer != nil {
