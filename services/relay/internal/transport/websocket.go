@@ -87,8 +87,11 @@ func ping(ctx context.Context, conn *websocket.Conn) error {
 		}
 		answered, cancel := context.WithTimeout(context.WithoutCancel(ctx), dial.KeepaliveTimeout)
 		err := conn.Ping(answered)
+		// It fails sooner if the socket has closed, or a message has been in its way for five seconds.
+		// The reader tells of the one, and the stall timeout judges the other.
+		unanswered := err != nil && answered.Err() != nil
 		cancel()
-		if err != nil {
+		if unanswered {
 			return hub.TooSlow.New("a ping went unanswered for %s: keep reading, and connect again", dial.KeepaliveTimeout)
 		}
 	}
