@@ -17,7 +17,7 @@ type Units struct{ X, Y, Z int64 }
 // Quantise rounds a position to the nearest Units, within MaxUnits.
 func Quantise(v pose.Vec, precision float64) Units {
 	round := func(x float64) int64 {
-		return max(-MaxUnits, min(int64(math.RoundToEven(x/precision)), MaxUnits))
+		return int64(max(-MaxUnits, min(math.RoundToEven(x/precision), MaxUnits)))
 	}
 	return Units{round(v.X), round(v.Y), round(v.Z)}
 }

@@ -101,3 +101,9 @@ func TestNegotiate(t *testing.T) {
 		t.Errorf("with no offer: got %v", got)
 	}
 }
+
+func TestAPositionOutOfRangeKeepsItsDirection(t *testing.T) {
+	if got := Quantise(pose.Vec{X: 1e11, Y: -1e11}, 1e-9); got != (Units{X: MaxUnits, Y: -MaxUnits}) {
+		t.Errorf("got %v", got)
+	}
+}

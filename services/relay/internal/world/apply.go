@@ -165,7 +165,9 @@ func (w *World) applyReparent(reparent *relayv1.Reparent) *relayv1.Skipped {
 	if skipped != nil {
 		return skipped
 	}
-	to, skipped := checkPose(o.ID, o.typ, o.poseIn(parent), reparent.Position, reparent.Rotation)
+	// The position that it keeps in the world may be too far from the new parent.
+	kept := o.poseIn(parent)
+	to, skipped := checkPose(o.ID, o.typ, kept, cmp.Or(reparent.Position, wire.VectorProto(kept.Position)), reparent.Rotation)
 	if skipped != nil {
 		return skipped
 	}

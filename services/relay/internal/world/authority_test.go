@@ -84,6 +84,14 @@ func TestABadOperationIsSkippedWholeAndTheRestApply(t *testing.T) {
 	}
 }
 
+func TestAReparentCannotKeepAPositionBeyondThePrecision(t *testing.T) {
+	s := newScene(t, wire.Compact, Limits{})
+	s.apply(spawn(2, "truck", 0, 1e13), spawn(3, "crate", 2, 1))
+	if skipped := s.try(false, reparent(3, 0)).GetSkipped(); len(skipped) != 1 || skipped[0].GetReason() != badPose {
+		t.Errorf("skipped %v", skipped)
+	}
+}
+
 func TestAFullWorldTakesMorePropertiesOnlyOnceOthersHaveGone(t *testing.T) {
 	s := newScene(t, wire.Plain, Limits{WorldBytes: 2500})
 	fill := []operation{spawn(2, "crate", 0, 1), spawn(3, "crate", 0, 1), spawn(4, "crate", 0, 1), set(2, "content", blob(1000)), set(3, "content", blob(1000))}
