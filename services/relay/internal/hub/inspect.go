@@ -3,15 +3,17 @@ package hub
 import (
 	"cmp"
 	"context"
+	"runtime"
 	"time"
 
 	relayv1 "github.com/stagecrew/stagecrew/gen/stagecrew/relay/v1"
+	"github.com/stagecrew/stagecrew/services/relay/internal/world"
 )
 
 const (
 	defaultPictureInterval  = 500 * time.Millisecond
 	shortestPictureInterval = 100 * time.Millisecond
-	// A picture holds up its session, so one inspector gets at most about this fraction of the time.
+	// One inspector gets at most about this fraction of a session's time.
 	inspectorShare = 20
 )
 
@@ -44,14 +46,7 @@ func (s *session) sendPictures(c *connection, request *relayv1.InspectRequest) e
 	asked := time.Duration(request.GetIntervalMillis()) * time.Millisecond
 	interval := max(cmp.Or(asked, defaultPictureInterval), shortestPictureInterval)
 	for {
-		var picture *relayv1.InspectResponse
-		var took time.Duration
-		err := s.do(func() error {
-			start := s.hub.now()
-			picture = s.world.Inspect(request, start)
-			took = s.hub.now() - start
-			return nil
-		})
+		picture, took, err := s.takePicture(request)
 		if err != nil {
 			return err
 		}
@@ -66,4 +61,24 @@ func (s *session) sendPictures(c *connection, request *relayv1.InspectRequest) e
 		case <-time.After(max(interval, took*inspectorShare)):
 		}
 	}
+}
+
+// takePicture lets go of the session between steps, so that a large world's frames keep flowing.
+// took is how long it held the session in all.
+func (s *session) takePicture(request *relayv1.InspectRequest) (picture *relayv1.InspectResponse, took time.Duration, err error) {
+	var inspected *world.World
+	var inspection *world.Inspection
+	for picture == nil && err == nil {
+		err = s.do(func() error {
+			start := s.hub.now()
+			if inspected != s.world { // The first step, or a panic has cost the session its world.
+				inspected, inspection = s.world, s.world.Inspect(request)
+			}
+			picture = inspection.Step(start)
+			took += s.hub.now() - start
+			return nil
+		})
+		runtime.Gosched()
+	}
+	return picture, took, err
 }

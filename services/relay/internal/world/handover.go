@@ -36,7 +36,7 @@ func (w *World) Adopt() (*relayv1.Attached, []*relayv1.WorldChunk) {
 		size += proto.Size(item)
 		return chunks[len(chunks)-1]
 	}
-	for _, o := range w.root.descendants(nil) {
+	for _, o := range w.root.descendants() {
 		exported := o.export()
 		chunk := chunkFor(exported)
 		chunk.Objects = append(chunk.Objects, exported)
@@ -113,10 +113,10 @@ func (w *World) takeObjects(stage *World) {
 // mergeObjects makes ordinary changes, so that viewers get only what differs.
 func (w *World) mergeObjects(stage *World) {
 	// Parents go first. So a new parent's ancestors are final, and no loop can form on the way.
-	for _, staged := range stage.root.descendants(nil) {
+	for _, staged := range stage.root.descendants() {
 		w.merge(staged)
 	}
-	for _, o := range slices.Backward(w.root.descendants(nil)) {
+	for _, o := range slices.Backward(w.root.descendants()) {
 		if stage.objects[o.ID] == nil {
 			w.delete(o, wire.Delete)
 		}

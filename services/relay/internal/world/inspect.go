@@ -7,7 +7,6 @@ import (
 	"time"
 
 	relayv1 "github.com/stagecrew/stagecrew/gen/stagecrew/relay/v1"
-	"github.com/stagecrew/stagecrew/internal/pose"
 	"github.com/stagecrew/stagecrew/internal/wire"
 )
 
@@ -18,8 +17,43 @@ const (
 	inspectedBytes = 1 << 20
 )
 
-// Inspect returns a picture of the world. It changes nothing that a client could notice.
-func (w *World) Inspect(request *relayv1.InspectRequest, now time.Duration) *relayv1.InspectResponse {
+// Inspection makes one picture of a world, in steps between which the world may change.
+// It changes nothing that a client could notice.
+type Inspection struct {
+	world   *World
+	request *relayv1.InspectRequest
+	census  census
+}
+
+// Inspect begins a picture.
+func (w *World) Inspect(request *relayv1.InspectRequest) *Inspection {
+	i := &Inspection{world: w, request: request}
+	i.census.limit = int(min(cmp.Or(request.GetMaxObjects(), defaultInspected), maxInspected))
+	if top, exists := i.top(); exists {
+		i.census.frames = []*object{top}
+	}
+	return i
+}
+
+// Step does a bounded part of the work, and returns the picture once it is done. All that the picture
+// says is of that moment; only its choice of objects may be older.
+func (i *Inspection) Step(now time.Duration) *relayv1.InspectResponse {
+	w, id := i.world, i.request.GetMember()
+	m := cmp.Or(w.members[id], &member{id: id})
+	if !i.census.advance(w, w.objects[m.viewpoint]) {
+		return nil
+	}
+	return i.picture(m, now)
+}
+
+// top returns the object whose frame was asked for, which is nil for the world's.
+func (i *Inspection) top() (top *object, exists bool) {
+	top = i.world.objects[i.request.GetFrame()]
+	return top, top != nil || i.request.GetFrame() == 0
+}
+
+func (i *Inspection) picture(m *member, now time.Duration) *relayv1.InspectResponse {
+	w, request := i.world, i.request
 	picture := &relayv1.InspectResponse{Tick: w.stamp.Tick, TimeMicros: w.stamp.TimeMicros, ObjectCount: uint32(len(w.objects))}
 	for _, name := range slices.Sorted(maps.Keys(w.types)) {
 		picture.Types = append(picture.Types, w.types[name].definition)
@@ -29,10 +63,9 @@ func (w *World) Inspect(request *relayv1.InspectRequest, now time.Duration) *rel
 	}
 	slices.SortFunc(picture.Viewers, func(a, b *relayv1.InspectedViewer) int { return cmp.Compare(a.Member, b.Member) })
 
-	m := cmp.Or(w.members[request.GetMember()], &member{id: request.GetMember()})
-	if top := w.objects[request.GetFrame()]; top != nil || request.GetFrame() == 0 {
+	if top, exists := i.top(); exists {
 		size := 0
-		for _, o := range w.selectObjects(top, m, int(min(cmp.Or(request.GetMaxObjects(), defaultInspected), maxInspected))) {
+		for _, o := range i.selectObjects(top, m) {
 			if size += len(o.typ.Name) + len(o.owner) + len(o.team); size > inspectedBytes {
 				break
 			}
@@ -49,40 +82,21 @@ func (w *World) Inspect(request *relayv1.InspectRequest, now time.Duration) *rel
 	return picture
 }
 
-// selectObjects picks at most limit objects below top: viewpoints, then the nearest to m or else the highest.
-func (w *World) selectObjects(top *object, m *member, limit int) []*object {
-	all := w.frameOf(top).descendants(nil)
-	if len(all) <= limit {
-		return all
-	}
-	viewpoints := map[uint64]bool{}
+// selectObjects picks the objects to show of those below top: viewpoints, and then what the census found.
+func (i *Inspection) selectObjects(top *object, m *member) []*object {
+	w := i.world
+	candidates := []*object{w.objects[m.viewpoint]}
 	for _, v := range w.viewers {
-		viewpoints[v.member.viewpoint] = true
+		candidates = append(candidates, w.objects[v.member.viewpoint])
 	}
-	eye := w.objects[m.viewpoint]
-	eyeIn := map[*object]pose.Vec{}
-	ranked := make(ranking[*object], len(all))
-	for i, o := range all {
-		ranked[i] = scored[*object]{o, -float64(i)}
-		switch {
-		case o == eye:
-			ranked[i].score = 2
-		case viewpoints[o.ID]:
-			ranked[i].score = 1
-		case eye != nil:
-			position, found := eyeIn[o.parent]
-			if !found {
-				position = eye.poseIn(o.parent).Position
-				eyeIn[o.parent] = position
-			}
-			ranked[i].score = -position.Dist2(o.pose.Position)
+	var selected []*object
+	taken := map[*object]bool{}
+	for _, o := range append(candidates, i.census.take()...) {
+		if len(selected) < i.census.limit && o != nil && !o.gone() && !taken[o] && o.parent.within(top) {
+			selected, taken[o] = append(selected, o), true
 		}
 	}
-	ranked.order()
-	for i := range limit {
-		all[i] = ranked.pop()
-	}
-	return all[:limit]
+	return selected
 }
 
 // pairFor returns the member's pair for o, or an empty one.

@@ -2,6 +2,7 @@ package world
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +12,13 @@ import (
 	relayv1 "github.com/stagecrew/stagecrew/gen/stagecrew/relay/v1"
 	"github.com/stagecrew/stagecrew/internal/wire"
 )
+
+func (s *scene) inspect(request *relayv1.InspectRequest) (picture *relayv1.InspectResponse) {
+	for inspection := s.world.Inspect(request); picture == nil; {
+		picture = inspection.Step(s.now)
+	}
+	return picture
+}
 
 func TestInspectionExplainsVisibility(t *testing.T) {
 	s := newScene(t, wire.Compact, Limits{})
@@ -38,12 +46,12 @@ func TestInspectionExplainsVisibility(t *testing.T) {
 		{"cat", 2, false, "object 77, which does not exist"},
 		{"dan", 2, false, "not connected"},
 	} {
-		got := s.world.Inspect(&relayv1.InspectRequest{Member: test.member, Object: test.object}, s.now).GetVisibility()
+		got := s.inspect(&relayv1.InspectRequest{Member: test.member, Object: test.object}).GetVisibility()
 		if got.GetKnown() != test.known || !strings.Contains(got.GetExplanation(), test.want) {
 			t.Errorf("%s and object %d: got %v, want %q", test.member, test.object, got, test.want)
 		}
 	}
-	got := s.world.Inspect(&relayv1.InspectRequest{Member: "ann", Object: 1}, s.now).GetVisibility().GetChannels()
+	got := s.inspect(&relayv1.InspectRequest{Member: "ann", Object: 1}).GetVisibility().GetChannels()
 	if got[0].GetFrequency() != 30 || got[1].GetState() != notOwner || got[2].GetState() != notOnTeam {
 		t.Errorf("got the channels %v", got)
 	}
@@ -58,7 +66,7 @@ func TestAPictureHasWorldPosesAndWhatAMemberReceives(t *testing.T) {
 		s.wait(time.Second / 30)
 		s.apply(move(1, float64(i+1)/100))
 	}
-	picture := s.world.Inspect(&relayv1.InspectRequest{Member: "ann", MaxObjects: 3}, s.now)
+	picture := s.inspect(&relayv1.InspectRequest{Member: "ann", MaxObjects: 3})
 	objects := picture.GetObjects()
 	if len(objects) != 3 || objects[0].GetId() != 1 || objects[1].GetId() != 5 || objects[1].GetKnown() || picture.GetObjectCount() != 5 {
 		t.Fatalf("got %v, want the two viewpoints and the nearest object", objects)
@@ -70,7 +78,42 @@ func TestAPictureHasWorldPosesAndWhatAMemberReceives(t *testing.T) {
 	if ann, rate := picture.GetViewers()[0], float64(sum(c.frames))/3; ann.GetKnownObjects() != 3 || math.Abs(ann.GetBytesPerSecond()/rate-1) > 0.1 {
 		t.Errorf("got %v, want 3 objects and %.0f bytes a second", ann, rate)
 	}
-	if inside := s.world.Inspect(&relayv1.InspectRequest{Frame: 3}, s.now).GetObjects(); len(inside) != 1 || inside[0].GetPosition().GetX() != -20 {
+	if inside := s.inspect(&relayv1.InspectRequest{Frame: 3}).GetObjects(); len(inside) != 1 || inside[0].GetPosition().GetX() != -20 {
 		t.Errorf("in the truck's frame: got %v", inside)
+	}
+}
+
+func idsIn(picture *relayv1.InspectResponse) (ids []uint64) {
+	for _, o := range picture.GetObjects() {
+		ids = append(ids, o.GetId())
+	}
+	return ids
+}
+
+func TestALargeWorldIsInspectedInStepsWhileItChanges(t *testing.T) {
+	s := newScene(t, wire.Compact, Limits{})
+	const last = 10 * censusStep
+	spawns := []operation{spawn(2, "truck", 0, 1e6), spawn(3, "crate", 0, 1), spawn(4, "crate", 0, 2e6)}
+	for id := uint64(5); id <= last; id++ {
+		spawns = append(spawns, spawn(id, "crate", 2, 1000-1e6+last-float64(id)))
+	}
+	s.apply(spawns...)
+	if got, want := idsIn(s.world.Inspect(&relayv1.InspectRequest{MaxObjects: 5}).Step(s.now)), []uint64{1, 2, 3, 4, 5}; !slices.Equal(got, want) {
+		t.Errorf("the highest, in one step: got %v, want %v", got, want)
+	}
+
+	inspection := s.world.Inspect(&relayv1.InspectRequest{Member: "ann", MaxObjects: 5})
+	for step := range 9 {
+		if inspection.Step(s.now) != nil {
+			t.Fatalf("step %d got through the whole world", step)
+		}
+	}
+	s.apply(remove(3, false), move(1, 7))
+	var picture *relayv1.InspectResponse
+	for picture == nil {
+		picture = inspection.Step(s.now)
+	}
+	if got, want := idsIn(picture), []uint64{1, last, last - 1, last - 2}; !slices.Equal(got, want) || picture.GetObjects()[0].GetPosition().GetX() != 7 {
+		t.Errorf("the nearest: got %v, want %v, as they are now", picture.GetObjects(), want)
 	}
 }

@@ -1,6 +1,7 @@
 package world
 
 import (
+	"slices"
 	"time"
 
 	relayv1 "github.com/stagecrew/stagecrew/gen/stagecrew/relay/v1"
@@ -54,12 +55,15 @@ func (f *frame) reach() float64 { return f.extent + f.childReach }
 
 func (o *object) gone() bool { return o.fate != 0 }
 
-func (o *object) children() []*object {
-	if o.inside == nil {
+// list returns the children of a frame, which may be nil.
+func (f *frame) list() []*object {
+	if f == nil {
 		return nil
 	}
-	return o.inside.children
+	return f.children
 }
+
+func (o *object) children() []*object { return o.inside.list() }
 
 func (o *object) lastChild() *object {
 	if children := o.children(); len(children) > 0 {
@@ -68,13 +72,10 @@ func (o *object) lastChild() *object {
 	return nil
 }
 
-// descendants appends everything in the frame, parents before their children.
-func (f *frame) descendants(list []*object) []*object {
-	if f == nil {
-		return list
-	}
-	next := len(list)
-	for list = append(list, f.children...); next < len(list); next++ {
+// descendants returns everything in the frame, parents before their children.
+func (f *frame) descendants() []*object {
+	list := slices.Clone(f.children)
+	for next := 0; next < len(list); next++ {
 		list = append(list, list[next].children()...)
 	}
 	return list

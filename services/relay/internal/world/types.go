@@ -103,7 +103,7 @@ func (w *World) retype(types map[string]*objectType) {
 		return
 	}
 	w.advance()
-	for _, o := range w.root.descendants(nil) {
+	for _, o := range w.root.descendants() {
 		switch t := types[o.typ.Name]; {
 		case t == nil:
 			w.delete(o, wire.Delete)
