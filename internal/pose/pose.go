@@ -25,6 +25,3 @@ func (p Pose) Compose(child Pose) Pose {
 func (p Pose) Localize(sibling Pose) Pose {
 	return Pose{p.Unapply(sibling.Position), p.Rotation.Inverse().Mul(sibling.Rotation)}
 }
-
-// Inverse returns the pose of the parent's frame within p's.
-func (p Pose) Inverse() Pose { return p.Localize(Origin) }

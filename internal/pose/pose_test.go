@@ -27,7 +27,7 @@ func TestInversesUndo(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 1))
 	for range 1000 {
 		a, b := randomPose(r), randomPose(r)
-		for _, got := range []Pose{a.Localize(a.Compose(b)), a.Inverse().Compose(a.Compose(b))} {
+		for _, got := range []Pose{a.Localize(a.Compose(b)), a.Localize(Origin).Compose(a.Compose(b))} {
 			if got.Position.Dist(b.Position) > 1e-9 || !sameRotation(got.Rotation, b.Rotation) {
 				t.Fatalf("got %v, want %v", got, b)
 			}

@@ -146,12 +146,20 @@ func (m *Mirror) enter(id uint64, typeName string) (*Object, error) {
 	return o, nil
 }
 
-// exit applies a leave or a deletion. The object keeps its last state, for the visitor.
-func (m *Mirror) exit(o *Object) error {
-	if o.children > 0 {
-		return fmt.Errorf("object %d goes before its children", o.ID)
+// exitOrEvent completes a change of a kind that both encodings write alike.
+// An object that exits keeps its last state, for the visitor.
+func (m *Mirror) exitOrEvent(event string, value *relayv1.Value) error {
+	switch c := &m.change; c.Kind {
+	case Leave, Delete:
+		if c.Object.children > 0 {
+			return fmt.Errorf("object %d goes before its children", c.Object.ID)
+		}
+		m.remove(c.Object)
+	case Event:
+		c.Event, c.EventValue = event, value
+	default:
+		return fmt.Errorf("unknown kind of change %d", c.Kind)
 	}
-	m.remove(o)
 	m.notify()
 	return nil
 }
@@ -220,9 +228,4 @@ func (m *Mirror) forget(o *Object, name string) {
 		delete(o.Properties, name)
 		m.change.Forgotten = append(m.change.Forgotten, name)
 	}
-}
-
-func (m *Mirror) event(name string, value *relayv1.Value) {
-	m.change.Event, m.change.EventValue = name, value
-	m.notify()
 }

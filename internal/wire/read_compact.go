@@ -80,17 +80,10 @@ func (m *Mirror) applyCompactChange(c *relayv1.CompactChange) (err error) {
 		return fmt.Errorf("handle %d has not entered", c.GetHandle())
 	}
 	m.begin(kind, o, m.aged(c.GetTickAge(), c.GetTimeAge()))
-	switch kind {
-	case Enter, Update:
+	if kind == Enter || kind == Update {
 		return m.updateCompact(o, c)
-	case Leave, Delete:
-		return m.exit(o)
-	case Event:
-		m.event(c.GetEvent(), c.GetEventValue())
-		return nil
-	default:
-		return fmt.Errorf("unknown kind of change %d", kind)
 	}
+	return m.exitOrEvent(c.GetEvent(), c.GetEventValue())
 }
 
 func (m *Mirror) enterCompact(c *relayv1.CompactChange) (*Object, error) {

@@ -18,17 +18,10 @@ func (m *Mirror) applyPlain(c *relayv1.Change) (err error) {
 		return fmt.Errorf("object %d has not entered", c.GetId())
 	}
 	m.begin(kind, o, Stamp{c.GetTick(), c.GetTimeMicros()})
-	switch kind {
-	case Enter, Update:
+	if kind == Enter || kind == Update {
 		return m.updatePlain(o, c)
-	case Leave, Delete:
-		return m.exit(o)
-	case Event:
-		m.event(c.GetEvent(), c.GetEventValue())
-		return nil
-	default:
-		return fmt.Errorf("unknown kind of change %d", kind)
 	}
+	return m.exitOrEvent(c.GetEvent(), c.GetEventValue())
 }
 
 func kindOf(kind relayv1.ChangeKind) relayv1.ChangeKind {

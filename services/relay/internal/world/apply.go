@@ -45,7 +45,6 @@ func (w *World) Apply(batch *relayv1.Batch, now time.Duration) *relayv1.Report {
 	}
 	report := target.batch.report
 	target.batch.report = nil
-	w.stats.Batches++
 	w.stats.Operations += uint64(len(batch.GetOperations()))
 	w.stats.Skipped += uint64(report.GetTotalSkipped())
 	if target != w {

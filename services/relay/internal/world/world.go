@@ -24,11 +24,11 @@ type Limits struct {
 	EventBytes int
 }
 
-// Stats holds two gauges, and counters that only rise.
+// Stats holds one gauge, and counters that only rise.
 type Stats struct {
-	Objects, Viewers int
+	Objects int
 
-	Batches, Operations, Skipped uint64
+	Operations, Skipped uint64
 	// Undeclared counts every write of an undeclared property.
 	Undeclared uint64
 	// Frames, Updates (changes of any kind), Bytes and Events count what went to viewers.
@@ -106,7 +106,7 @@ func New(limits Limits) *World {
 // Stats returns the world's figures.
 func (w *World) Stats() Stats {
 	stats := w.stats
-	stats.Objects, stats.Viewers = len(w.objects), len(w.viewers)
+	stats.Objects = len(w.objects)
 	return stats
 }
 
