@@ -9,17 +9,20 @@ import (
 	"github.com/stagecrew/stagecrew/services/relay/internal/world"
 )
 
+// maxInputBytes keeps a message of inputs under 4 MiB. A larger one would end the authority's stream.
+const maxInputBytes = 2 << 20
+
 // Limits bound what one session or stream may cost. A zero field has its value in [DefaultLimits].
 type Limits struct {
 	// Objects and Members are the most in a session's world, and Depth its longest chain of parents.
 	Objects, Members, Depth int
 	// PropertyBytes is the size of the largest value, ObjectBytes of all of an object's together, and
-	// WorldBytes of all of a session's.
+	// WorldBytes of all of a session's. ObjectBytes is at most 2 MiB.
 	PropertyBytes, ObjectBytes, WorldBytes int
 	// EventQueueBytes is how much of events may wait for a client before it is dropped.
 	EventQueueBytes int
 
-	// InputBytes is the size of the largest input, and InputsPerSecond the most from one member.
+	// InputBytes is the size of the largest input, at most 2 MiB, and InputsPerSecond the most from one member.
 	InputBytes, InputsPerSecond int
 	// InputQueueBytes is how much of a session's inputs may wait for its authority. One member may
 	// fill a sixteenth of it. Past either, new inputs are dropped.
@@ -37,14 +40,15 @@ type Limits struct {
 
 // DefaultLimits gives the limits of a relay that is told no others.
 func DefaultLimits() Limits {
+	w := world.Limits{}.OrDefaults()
 	return Limits{
-		Objects:         1_000_000,
-		Members:         10_000,
-		Depth:           64,
-		PropertyBytes:   64 << 10,
-		ObjectBytes:     1 << 20,
-		WorldBytes:      512 << 20,
-		EventQueueBytes: 1 << 20,
+		Objects:         w.Objects,
+		Members:         w.Members,
+		Depth:           w.Depth,
+		PropertyBytes:   w.PropertyBytes,
+		ObjectBytes:     w.ObjectBytes,
+		WorldBytes:      w.WorldBytes,
+		EventQueueBytes: w.EventBytes,
 		InputBytes:      4 << 10,
 		InputsPerSecond: 240,
 		InputQueueBytes: 16 << 20,
@@ -60,16 +64,17 @@ func (l Limits) forHub() (hub.Limits, error) {
 		l.InputBytes, l.InputsPerSecond, l.InputQueueBytes, l.WaitingStreams) < 0 || min(l.TicketTimeout, l.AssignmentWait, l.StallTimeout) < 0 {
 		return hub.Limits{}, fmt.Errorf("no limit may be negative: %+v", l)
 	}
+	if l.ObjectBytes > world.MaxObjectBytes {
+		return hub.Limits{}, fmt.Errorf("the limit on an object's bytes is %d, but at most %d fit a frame", l.ObjectBytes, world.MaxObjectBytes)
+	}
+	if l.InputBytes > maxInputBytes {
+		return hub.Limits{}, fmt.Errorf("the limit on an input's bytes is %d, but at most %d fit a message", l.InputBytes, maxInputBytes)
+	}
 	d := DefaultLimits()
 	return hub.Limits{
 		World: world.Limits{
-			Objects:       cmp.Or(l.Objects, d.Objects),
-			Members:       cmp.Or(l.Members, d.Members),
-			Depth:         cmp.Or(l.Depth, d.Depth),
-			PropertyBytes: cmp.Or(l.PropertyBytes, d.PropertyBytes),
-			ObjectBytes:   cmp.Or(l.ObjectBytes, d.ObjectBytes),
-			WorldBytes:    cmp.Or(l.WorldBytes, d.WorldBytes),
-			EventBytes:    cmp.Or(l.EventQueueBytes, d.EventQueueBytes),
+			Objects: l.Objects, Members: l.Members, Depth: l.Depth,
+			PropertyBytes: l.PropertyBytes, ObjectBytes: l.ObjectBytes, WorldBytes: l.WorldBytes, EventBytes: l.EventQueueBytes,
 		},
 		InputBytes:      cmp.Or(l.InputBytes, d.InputBytes),
 		InputsPerSecond: cmp.Or(l.InputsPerSecond, d.InputsPerSecond),

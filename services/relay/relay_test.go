@@ -137,6 +137,8 @@ func TestBadConfigIsRefused(t *testing.T) {
 		"internal address": func(c *relay.Config) { c.InternalAddress = "0.0.0.0:7400" },
 		"public address":   func(c *relay.Config) { c.PublicAddress = "relay.test" },
 		"WebSocket URL":    func(c *relay.Config) { c.WebSocketURL = "https://relay.test" },
+		"object's bytes":   func(c *relay.Config) { c.Limits.ObjectBytes = 2<<20 + 1 },
+		"input's bytes":    func(c *relay.Config) { c.Limits.InputBytes = 2<<20 + 1 },
 		"negative":         func(c *relay.Config) { c.Limits.Depth = -1 },
 	} {
 		cfg := relay.Config{Session: new(grpc.ClientConn), InternalAddress: "relay.test:7400"}

@@ -7,21 +7,30 @@ import (
 	"github.com/stagecrew/stagecrew/internal/wire"
 )
 
-// Limits bound a session. An operation that would pass one is skipped. Zero means the default.
+// MaxObjectBytes is the most that Limits.ObjectBytes may be, so that an object fits a frame.
+const MaxObjectBytes = 2 << 20
+
+// Limits bound a session. An operation that would pass one is skipped.
 type Limits struct {
-	Objects int // 1,000,000
-	Members int // 10,000
-	// Depth is the most ancestors that an object may have: 64.
+	Objects, Members int
+	// Depth is the most ancestors that an object may have.
 	Depth int
-	// PropertyBytes bounds one property or event: 64 KiB, and never more than ObjectBytes.
-	PropertyBytes int
-	// ObjectBytes bounds an object's properties together: 1 MiB, and never more than 2 MiB,
-	// so that the object fits a frame.
-	ObjectBytes int
-	// WorldBytes bounds the properties of all objects together: 512 MiB.
-	WorldBytes int
-	// EventBytes bounds a viewer's queue of events: 1 MiB. Overflow ends the viewer.
+	// PropertyBytes bounds one property or event, ObjectBytes an object's properties together, and WorldBytes all objects'.
+	PropertyBytes, ObjectBytes, WorldBytes int
+	// EventBytes bounds a viewer's queue of events. Overflow ends the viewer.
 	EventBytes int
+}
+
+// OrDefaults gives each limit that is zero its default. No property may be larger than an object.
+func (l Limits) OrDefaults() Limits {
+	l.Objects = cmp.Or(l.Objects, 1_000_000)
+	l.Members = cmp.Or(l.Members, 10_000)
+	l.Depth = cmp.Or(l.Depth, 64)
+	l.ObjectBytes = cmp.Or(l.ObjectBytes, 1<<20)
+	l.PropertyBytes = min(cmp.Or(l.PropertyBytes, 64<<10), l.ObjectBytes)
+	l.WorldBytes = cmp.Or(l.WorldBytes, 512<<20)
+	l.EventBytes = cmp.Or(l.EventBytes, 1<<20)
+	return l
 }
 
 // Stats holds one gauge, and counters that only rise.
@@ -86,15 +95,8 @@ type World struct {
 
 // New returns an empty world with no object types.
 func New(limits Limits) *World {
-	limits.Objects = cmp.Or(limits.Objects, 1_000_000)
-	limits.Members = cmp.Or(limits.Members, 10_000)
-	limits.Depth = cmp.Or(limits.Depth, 64)
-	limits.ObjectBytes = min(cmp.Or(limits.ObjectBytes, 1<<20), 2<<20)
-	limits.PropertyBytes = min(cmp.Or(limits.PropertyBytes, 64<<10), limits.ObjectBytes)
-	limits.WorldBytes = cmp.Or(limits.WorldBytes, 512<<20)
-	limits.EventBytes = cmp.Or(limits.EventBytes, 1<<20)
 	return &World{
-		limits:     limits,
+		limits:     limits.OrDefaults(),
 		frameBytes: fullFrame,
 		objects:    map[uint64]*object{},
 		everywhere: map[audience]map[*object]struct{}{},
