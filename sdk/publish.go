@@ -103,7 +103,8 @@ func (w *World) sendBatches(ctx context.Context, stream relayv1.RelayService_Pub
 	}
 }
 
-// split cuts a batch into messages that gRPC will carry. Only the last has the commit mark.
+// split cuts a batch into messages that gRPC will carry. Only the last has the commit mark,
+// and inputs are acknowledged only after all that they caused.
 func (w *World) split(batch *relayv1.Batch) []*relayv1.Batch {
 	if proto.Size(batch) <= maxBatchBytes {
 		return []*relayv1.Batch{batch}
@@ -112,7 +113,7 @@ func (w *World) split(batch *relayv1.Batch) []*relayv1.Batch {
 		parts []*relayv1.Batch
 		room  int
 	)
-	for _, operation := range batch.GetOperations() {
+	for _, operation := range acknowledgementsLast(batch.GetOperations()) {
 		const framing = 5
 		size := proto.Size(operation) + framing
 		if len(parts) == 0 || size > room && size <= maxBatchBytes {
@@ -131,4 +132,16 @@ func (w *World) split(batch *relayv1.Batch) []*relayv1.Batch {
 	}
 	parts[len(parts)-1].Commit = batch.GetCommit()
 	return parts
+}
+
+func acknowledgementsLast(operations []*relayv1.Operation) []*relayv1.Operation {
+	var others, acknowledgements []*relayv1.Operation
+	for _, operation := range operations {
+		if member := operation.GetMember(); member != nil && member.Viewpoint == nil {
+			acknowledgements = append(acknowledgements, operation)
+		} else {
+			others = append(others, operation)
+		}
+	}
+	return append(others, acknowledgements...)
 }

@@ -149,6 +149,27 @@ func TestTheRelaysReportsComeOutOfFlush(t *testing.T) {
 	}
 }
 
+func TestAValueOverTheRelaysLimitCostsOnlyItself(t *testing.T) {
+	r := newRig(t)
+	r.startRelay("a")
+	w := r.populated()
+	s, _, view := r.match(sdk.SessionConfig{World: w})
+	tooLarge := make([]byte, 100<<10)
+	w.SetPosition(1, sdk.Vector{X: 5})
+	w.Set(1, "plan", tooLarge)
+	w.Set(1, "label", "moved")
+	w.Flush()
+	view.until(t, "the rest of the tick", func() bool { return view.matches(w) })
+	testenv.Eventually(t, "the problem", func() bool { return len(w.Flush()) == 1 })
+
+	// The whole world, sent again, still holds the value.
+	check(t, s.Release(patient(t)))
+	w.Spawn(sdk.Object{Type: "thing", Parent: 1, Properties: map[string]any{"plan": tooLarge}})
+	w.Flush()
+	must.Get(r.cluster.Claim(patient(t), s.machine.Runner, sdk.ClaimConfig{Name: "match", World: w}))(t)
+	view.until(t, "both objects", func() bool { return view.matches(w) })
+}
+
 func TestAStageSpawnsItsOwnPacksObjects(t *testing.T) {
 	r := newRig(t)
 	r.startRelay("a")

@@ -25,8 +25,6 @@ func encodeValue(value any, depth int) (*relayv1.Value, error) {
 	switch value := value.(type) {
 	case nil:
 		return &relayv1.Value{}, nil
-	case []byte:
-		return &relayv1.Value{Kind: &relayv1.Value_BytesValue{BytesValue: bytes.Clone(value)}}, nil
 	case Vector:
 		return &relayv1.Value{Kind: &relayv1.Value_VectorValue{VectorValue: wire.VectorProto(pose.Vec(value))}}, nil
 	}
@@ -48,6 +46,8 @@ func encodeValue(value any, depth int) (*relayv1.Value, error) {
 			return nil, errNotText
 		}
 		return &relayv1.Value{Kind: &relayv1.Value_StringValue{StringValue: v.String()}}, nil
+	case v.Kind() == reflect.Slice && v.Type().Elem() == reflect.TypeFor[byte]():
+		return &relayv1.Value{Kind: &relayv1.Value_BytesValue{BytesValue: bytes.Clone(v.Bytes())}}, nil
 	case depth >= maxValueDepth:
 		return nil, fmt.Errorf("lists and maps nest at most %d deep", maxValueDepth)
 	case v.Kind() == reflect.Slice, v.Kind() == reflect.Array:
@@ -116,6 +116,10 @@ func goValues(values map[string]*relayv1.Value) map[string]any {
 	}
 	return converted
 }
+
+// isLarge reports whether a value should have an operation to itself. The relay skips a whole operation
+// for one value over its limit, which the SDK does not know.
+func isLarge(value *relayv1.Value) bool { return proto.Size(value) > 1<<10 }
 
 // sameValue spares the commonest kinds proto.Equal's reflection, since games set them every tick.
 func sameValue(a, b *relayv1.Value) bool {

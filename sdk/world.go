@@ -77,8 +77,12 @@ func NewWorld(config WorldConfig) *World {
 	}
 }
 
-// Flush ends a tick: its changes go to the relay as one batch, which members see whole (a tick of
-// over 3 MiB is split). It returns the problems found since the last Flush, which are logged too.
+// Flush ends a tick: its changes go to the relay as one batch, which is applied whole.
+// It returns the problems found since the last Flush, which are logged too.
+//
+// Changes of over 3 MiB, as when a level loads, go as several batches, in order, and a member may get a frame
+// between them. Inputs are then acknowledged at the end. The world that is sent on attaching
+// to a relay takes effect all at once, whatever its size.
 func (w *World) Flush() []Problem {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -37,8 +37,8 @@ type object struct {
 	parent                *object
 	children              map[uint64]*object
 	viewed                bool // it has been somebody's viewpoint
-	// update is this tick's operation that further changes join. A change of frame closes it,
-	// since a pose in the new frame must not be applied ahead of that change.
+	// update is this tick's operation that further changes join. A change of frame or a large value
+	// closes it, since what follows must not be applied ahead of that.
 	update *relayv1.Update
 }
 
@@ -69,7 +69,7 @@ func (w *World) Spawn(spec Object) uint64 {
 	}
 	w.objects[o.id] = o
 	o.attach(parent)
-	w.record(o.spawn())
+	w.operations = o.appendSpawn(w.operations)
 	return o.id
 }
 
@@ -103,11 +103,16 @@ func (w *World) Set(id uint64, property string, value any) {
 		if encoded == nil || sameValue(o.properties[property], encoded) {
 			return
 		}
+		if o.properties[property] = encoded; isLarge(encoded) {
+			o.update = nil
+			w.record(o.setAlone(property))
+			return
+		}
 		update := w.updateOf(o)
 		if update.Properties == nil {
 			update.Properties = map[string]*relayv1.Value{}
 		}
-		o.properties[property], update.Properties[property] = encoded, encoded
+		update.Properties[property] = encoded
 	})
 }
 
@@ -190,11 +195,25 @@ func (w *World) isFinite(id uint64, p pose.Pose) bool {
 	return true
 }
 
-func (o *object) spawn() *relayv1.Operation {
-	return &relayv1.Operation{Kind: &relayv1.Operation_Spawn{Spawn: &relayv1.Object{
+func (o *object) appendSpawn(operations []*relayv1.Operation) []*relayv1.Operation {
+	spawn := &relayv1.Object{
 		Id: o.id, Type: o.typeName, Parent: o.parent.idOrZero(), Owner: o.owner, Team: o.team,
 		Position: wire.VectorProto(o.pose.Position), Rotation: wire.QuaternionProto(o.pose.Rotation),
 		Properties: maps.Clone(o.properties),
+	}
+	operations = append(operations, &relayv1.Operation{Kind: &relayv1.Operation_Spawn{Spawn: spawn}})
+	for name, value := range o.properties {
+		if isLarge(value) {
+			delete(spawn.Properties, name)
+			operations = append(operations, o.setAlone(name))
+		}
+	}
+	return operations
+}
+
+func (o *object) setAlone(property string) *relayv1.Operation {
+	return &relayv1.Operation{Kind: &relayv1.Operation_Update{Update: &relayv1.Update{
+		Id: o.id, Properties: map[string]*relayv1.Value{property: o.properties[property]},
 	}}}
 }
 

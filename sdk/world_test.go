@@ -2,10 +2,12 @@ package sdk
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -146,13 +148,13 @@ func TestValuesComeBackAsCopies(t *testing.T) {
 	w, raw := quietWorld(), []byte{1}
 	id := w.Spawn(Object{Properties: map[string]any{
 		"nil": nil, "named": stance(2), "float": float32(0.5), "raw": raw, "at": Vector{X: 1},
-		"nested": map[string][2]bool{"k": {true, false}},
+		"nested": map[string][2]bool{"k": {true, false}}, "namedRaw": json.RawMessage("7"),
 	}})
 	raw[0] = 9
 	got, _ := w.Object(id)
 	want := map[string]any{
 		"nil": nil, "named": int64(2), "float": 0.5, "raw": []byte{1}, "at": Vector{X: 1},
-		"nested": map[string]any{"k": []any{true, false}},
+		"nested": map[string]any{"k": []any{true, false}}, "namedRaw": []byte("7"),
 	}
 	if diff := cmp.Diff(want, got.Properties); diff != "" {
 		t.Error(diff)
@@ -201,8 +203,43 @@ func TestLargeBatchesAreSplit(t *testing.T) {
 			t.Errorf("part %d has %d bytes, and commit %t", i, proto.Size(part), part.GetCommit())
 		}
 	}
-	if problems := w.Flush(); operations != 100 || len(problems) != 1 || problems[0].Object != huge {
+	if problems := w.Flush(); operations != 101+100 || len(problems) != 1 || problems[0].Object != huge {
 		t.Errorf("%d operations were sent, with the problems %v", operations, problems)
+	}
+}
+
+func TestASplitTickAcknowledgesInputsOnlyWithItsLastPart(t *testing.T) {
+	w := quietWorld()
+	link, _ := tap(w)
+	sent(link)
+	w.queueInputs([]*relayv1.MemberInput{{Member: "ada", Sequence: 1}})
+	w.Inputs()
+	for range 100 {
+		w.Spawn(Object{Properties: map[string]any{"p": make([]byte, 60_000)}})
+	}
+	w.Flush()
+	parts := w.split(<-link.batches)
+	for i, part := range parts {
+		acknowledges := slices.ContainsFunc(part.GetOperations(), func(op *relayv1.Operation) bool { return op.GetMember().GetLastInput() == 1 })
+		if len(parts) < 2 || acknowledges != (i == len(parts)-1) {
+			t.Errorf("part %d of %d acknowledges the input: %t", i+1, len(parts), acknowledges)
+		}
+	}
+}
+
+func TestTheNewestValueIsSentLastWhateverItsSize(t *testing.T) {
+	w := quietWorld()
+	id := w.Spawn(Object{})
+	w.Flush()
+	link, _ := tap(w)
+	sent(link)
+	for _, value := range []string{"first", strings.Repeat("large", 1000), "last"} {
+		w.Set(id, "p", value)
+	}
+	w.Flush()
+	operations := (<-link.batches).GetOperations()
+	if got := operations[len(operations)-1].GetUpdate().GetProperties()["p"].GetStringValue(); got != "last" {
+		t.Errorf("the relay is left with %.10q", got)
 	}
 }
 

@@ -99,7 +99,7 @@ func (w *World) sendLocked(operations []*relayv1.Operation) {
 func (w *World) whole(tick []*relayv1.Operation) []*relayv1.Operation {
 	operations := make([]*relayv1.Operation, 0, len(w.objects)+len(w.members))
 	for _, o := range w.parentsFirst() {
-		operations = append(operations, o.spawn())
+		operations = o.appendSpawn(operations)
 	}
 	for _, id := range slices.Sorted(maps.Keys(w.members)) {
 		member := w.members[id].view.proto(id)
