@@ -40,10 +40,10 @@ type SessionConfig struct {
 // ClaimConfig describes a session to take over. Only Name is required.
 type ClaimConfig struct {
 	Name string
-	// World replaces the relay's copy, unless Adopt is set.
+	// World replaces the relay's copy, unless Adopt is set. Give one if the session was created with one.
 	World *World
 	// Adopt fills World with the relay's copy, before any stage runs and before Claim returns.
-	// Whatever World held is dropped.
+	// Whatever World held is dropped. The copy has only declared properties, and is empty if the relay died too.
 	Adopt bool
 	// Wait waits for a holder's lease to run out, where Claim would fail with SESSION_HELD.
 	Wait bool
@@ -162,10 +162,18 @@ func (a *Authority) hold(ctx context.Context, session *sessionv1.Session, ticket
 	a.tasks.Go(a.keepTicket)
 	a.tasks.Go(a.keepReporting)
 	a.tasks.Go(func() { a.keepWatching(&sessionv1.WatchSessionRequest{Game: a.game, Session: a.name}) })
-	if a.world != nil {
+	switch hasWorld, hasRelay := a.world != nil, !session.GetWithoutRelay(); {
+	case hasWorld && hasRelay:
 		if err := a.carryWorld(ctx, adopt); err != nil {
 			return err
 		}
+	case hasWorld:
+		a.log.Warn("the session has no relay, so the World reaches nobody")
+		if adopt {
+			a.world.adopt(nil)
+		}
+	case hasRelay:
+		a.log.Warn("the session has a relay and this server has no World, so what members see stands still")
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -202,7 +210,8 @@ type SessionUpdate struct {
 	MaxMembers int
 }
 
-// End ends the session for everyone, who are shown the reason, and closes the authority.
+// End ends the session for everyone, who are shown the reason, and closes the authority whatever
+// the answer. A session that had ended already is no error.
 func (a *Authority) End(ctx context.Context, reason string) error {
 	return a.depart(func() error {
 		_, err := call(ctx, a.caller, a.cluster.sessions.EndSession, &sessionv1.EndSessionRequest{
@@ -215,18 +224,19 @@ func (a *Authority) End(ctx context.Context, reason string) error {
 // Release leaves the session, its members and its world for a successor to claim at once,
 // and closes the authority.
 func (a *Authority) Release(ctx context.Context) error {
-	return a.depart(func() error {
+	err := a.depart(func() error {
 		if a.world != nil {
 			a.world.drain(ctx)
 		}
 		_, err := call(ctx, a.caller, a.cluster.sessions.ReleaseSession, &sessionv1.ReleaseSessionRequest{
 			Game: a.game, Session: a.name, Epoch: a.epoch,
 		})
-		if errors.Is(err, ErrSuperseded) {
-			return nil // a successor was quicker than the reply
-		}
 		return err
 	})
+	if errors.Is(err, ErrSuperseded) {
+		return nil // a successor has it, perhaps ahead of the reply
+	}
+	return err
 }
 
 func (a *Authority) renewal() *sessionv1.RenewTicketRequest {

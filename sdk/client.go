@@ -3,6 +3,7 @@ package sdk
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/google/uuid"
@@ -18,8 +19,7 @@ type JoinConfig struct {
 	Invitation string
 	// Ticket comes from an admission, or from [Client.Ticket] before a restart.
 	Ticket string
-	// Mirror, if given, receives the world from the relay. Leave it out if the server has no [World]:
-	// it would wait for a relay for ever.
+	// Mirror, if given, receives the world from the relay. If the server has no [World], it gets nothing.
 	Mirror *Mirror
 }
 
@@ -77,10 +77,16 @@ func (c *Client) join(ctx context.Context, config JoinConfig) error {
 	c.tasks.Go(c.keepTicket)
 	c.tasks.Go(c.keepReporting)
 	c.tasks.Go(func() { c.keepWatching(&sessionv1.WatchSessionRequest{}) })
+	// After a ticket, only the watch tells of the session.
+	ctx, cancel := context.WithTimeout(ctx, c.caller.retryTimeout)
+	defer cancel()
+	if err := c.await(ctx, func() bool { return c.session != nil && c.id != "" }); err != nil {
+		return fmt.Errorf("waiting to hear of the session: %w", err)
+	}
 	if config.Mirror != nil {
 		c.feedMirror(config.Mirror)
 	}
-	return c.await(ctx, func() bool { return c.session != nil && c.id != "" })
+	return nil
 }
 
 // accept joins with an invitation.
@@ -152,7 +158,7 @@ func (c *Client) UpdateInstall(ctx context.Context, install *Install) error {
 	return nil
 }
 
-// Leave gives up the seat and closes the client.
+// Leave gives up the seat, and closes the client whatever the answer. A seat that was gone already is no error.
 func (c *Client) Leave(ctx context.Context) error {
 	return c.depart(func() error {
 		_, err := call(ctx, c.caller, c.cluster.sessions.Leave, &sessionv1.LeaveRequest{})

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/metadata"
@@ -16,6 +17,7 @@ import (
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 	"github.com/stagecrew/stagecrew/internal/testenv"
 	"github.com/stagecrew/stagecrew/internal/testenv/must"
+	"github.com/stagecrew/stagecrew/internal/ticket"
 	"github.com/stagecrew/stagecrew/sdk"
 )
 
@@ -65,4 +67,37 @@ func TestAPastedInvitationMayHaveSpaceAroundIt(t *testing.T) {
 	}
 	must.Get(r.cluster.Join(patient(t), m.Runner, sdk.JoinConfig{Invitation: " " + must.Get(s.Invite(patient(t), "ada", 0))(t) + "\r\n"}))(t)
 	m.reach(t, "Menu")
+}
+
+func TestATicketThatCannotBeRenewedEndsAClientOnceItsWorldStops(t *testing.T) {
+	r := newRig(t)
+	kill := r.startRelay("a")
+	w := r.populated()
+	s := r.host(install(t), sdk.SessionConfig{World: w})
+	hasty := r.connect(func(c *sdk.Config) { c.RetryTimeout = time.Second })
+	join := func(name string, mirror *sdk.Mirror) (client *sdk.Client) {
+		testenv.Eventually(t, "a join within the retry timeout", func() bool {
+			config := sdk.JoinConfig{Invitation: must.Get(s.Invite(patient(t), name, 0))(t), Mirror: mirror}
+			client, _ = hasty.Join(patient(t), newMachine(t, install(t)).Runner, config)
+			return client != nil
+		})
+		return client
+	}
+	view := newScreen(false)
+	playing, cutOff := join("ada", view.Mirror), join("bob", nil)
+	view.until(t, "the world", func() bool { return view.matches(w) })
+
+	r.sessions.Stop()
+	check(t, os.WriteFile(r.config.SigningKeyFile, must.Get(ticket.NewKey())(t), 0o600))
+	r.startSessions(r.sessions.Addr())
+	if receive(t, cutOff.Done()); !errors.Is(cutOff.Err(), sdk.ErrTicketRefused) || sdk.Reason(cutOff.Err()) != "TICKET_INVALID" {
+		t.Errorf("bob stopped with %v", cutOff.Err())
+	}
+	if err := playing.UpdateInstall(patient(t), install(t)); err == nil || playing.Err() != nil {
+		t.Fatalf("ada's call gives %v, and she has stopped with %v", err, playing.Err())
+	}
+	kill()
+	if receive(t, playing.Done()); !errors.Is(playing.Err(), sdk.ErrTicketRefused) {
+		t.Errorf("ada stopped with %v", playing.Err())
+	}
 }

@@ -23,10 +23,15 @@ var (
 	ErrKicked = errors.New("removed from the session")
 	// ErrSeatLost means that the player is no longer a member, and must join again.
 	ErrSeatLost = errors.New("no longer a member of the session")
+	// ErrTicketRefused means that the cluster no longer takes a player's or a listen server's ticket,
+	// as after a long sleep. A new invitation or host ticket gets it back in.
+	ErrTicketRefused = errors.New("the ticket can no longer be renewed")
 	// ErrNotAuthority is a client's answer to a request for an experience.
 	ErrNotAuthority = errors.New("only the authority sets the experience")
 	// ErrInputsFull means that too many inputs are waiting for the relay, and this one was not taken.
 	ErrInputsFull = errors.New("too many inputs are waiting for the relay")
+	// ErrNoRelay means that an input has nowhere to go, because the session was created without a [World].
+	ErrNoRelay = errors.New("the session has no relay")
 	// ErrNoData means that no link of a chain has data of a class.
 	ErrNoData = errors.New("no data")
 )

@@ -25,15 +25,29 @@ func (a *Authority) Admit(ctx context.Context, party string, players ...*session
 
 // Kick takes a member's seat away, and shows them the reason.
 func (a *Authority) Kick(ctx context.Context, member, reason string) error {
-	as := a.caller
-	// Here a seat that is gone is the member's, and no reason for the authority to stop.
-	as.refused = func(ctx context.Context, err error) bool {
-		return Reason(err) != reasonNotAMember && a.refused(ctx, err)
-	}
-	_, err := call(ctx, as, a.cluster.sessions.Kick, &sessionv1.KickRequest{
+	_, err := call(ctx, a.aboutMember(), a.cluster.sessions.Kick, &sessionv1.KickRequest{
 		Game: a.game, Session: a.name, Epoch: a.epoch, Member: member, Reason: reason, RequestId: uuid.NewString(),
 	})
 	return err
+}
+
+// ReportMember says how far a member has got with the decision of a revision, and if it failed, why.
+// It is for a player who talks only to the game server, and whose seat would otherwise be lost as unused.
+// A [Client] reports by itself.
+func (a *Authority) ReportMember(ctx context.Context, member string, revision int64, phase sessionv1.Phase, failure string) error {
+	_, err := call(ctx, a.aboutMember(), a.cluster.sessions.ReportMember, &sessionv1.ReportMemberRequest{
+		Game: a.game, Session: a.name, Epoch: a.epoch, Member: member, Revision: revision, Phase: phase, Failure: clipFailure(failure),
+	})
+	return err
+}
+
+// aboutMember makes calls in which a seat that is gone is the member's, and no reason for the authority to stop.
+func (a *Authority) aboutMember() caller {
+	as := a.caller
+	as.refused = func(ctx context.Context, err error) bool {
+		return Reason(err) != reasonNotAMember && a.refused(ctx, err)
+	}
+	return as
 }
 
 // Members returns the members as last heard of, by id.

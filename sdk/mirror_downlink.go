@@ -27,6 +27,8 @@ type downlink struct {
 	err    error // why the last one stopped
 	frames []arrival
 	budget uint32
+	// noRelay means that the client's session has none.
+	noRelay bool
 	// inputs are unsent, and the last of them has the number numbered.
 	inputs   [][]byte
 	numbered uint64
@@ -50,8 +52,14 @@ func (d *downlink) hold() error {
 	if d.held {
 		return errors.New("the mirror is already another client's: leave or close that one first")
 	}
-	d.held, d.err, d.based = true, nil, false
+	d.held, d.err, d.based, d.noRelay = true, nil, false, false
 	return nil
+}
+
+func (d *downlink) refuseInputs() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.noRelay = true
 }
 
 func (d *downlink) release(cause error) {
@@ -108,6 +116,8 @@ func (d *downlink) queueInput(data []byte) (uint64, error) {
 	switch {
 	case d.err != nil:
 		return 0, d.err
+	case d.noRelay:
+		return 0, ErrNoRelay
 	case len(d.inputs) >= maxUnsentInputs:
 		return 0, ErrInputsFull
 	}
@@ -136,12 +146,15 @@ func (d *downlink) setBudget(bytesPerSecond uint32) {
 
 // feedMirror keeps a mirror fed from whichever relay has the session.
 func (c *Client) feedMirror(m *Mirror) {
+	if c.Session().GetWithoutRelay() {
+		m.link.refuseInputs()
+		return
+	}
 	encodings := []relayv1.Encoding{wire.Compact, wire.Plain}
 	if m.config.Plain {
 		encodings = encodings[1:]
 	}
-	hasRelay := !c.Session().GetWithoutRelay()
-	c.setStatus(func(s *Status) { s.RelayDown = hasRelay })
+	c.setStatus(func(s *Status) { s.RelayDown = true })
 	c.tasks.Go(func() {
 		c.keepRelay(false, func(ctx context.Context, s relayStream) error {
 			return m.link.view(ctx, s, encodings, func() { c.setStatus(func(s *Status) { s.RelayDown = false }) })

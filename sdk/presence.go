@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"time"
 
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 )
@@ -30,7 +31,9 @@ type presence struct {
 	session    *sessionv1.Session
 	freshness  int64                      // the store revision that session is current with; it never falls
 	relay      *sessionv1.RelayAssignment // the last that there was
+	streaming  bool                       // a relay has answered the stream that is open
 	ticket     *sessionv1.Ticket
+	refusedAt  time.Time // when the service first refused to renew the ticket; zero if it has not
 	status     Status
 	unreported *outcome // only the newest matters
 	latest     *outcome // reported or not
@@ -114,19 +117,23 @@ func (p *presence) failLocked(err error) {
 }
 
 // depart makes the call that gives up the presence's place, and closes it whatever the answer.
+// A place that is gone already is no error.
 func (p *presence) depart(send func() error) error {
 	defer p.Close()
 	p.mu.Lock()
 	p.leaving = true
+	err := p.Err()
 	p.mu.Unlock()
-	if p.Err() != nil {
+	if err == nil {
+		// The watch may hear that the call has worked before its reply comes.
+		if err = send(); errors.Is(err, ErrClosed) {
+			return nil
+		}
+	}
+	if errors.Is(err, ErrSessionEnded) || errors.Is(err, ErrSeatLost) || errors.Is(err, ErrKicked) {
 		return nil
 	}
-	// A repeat of the call, or the watch, may find that it has already worked.
-	if err := send(); !errors.Is(err, ErrSessionEnded) && !errors.Is(err, ErrSeatLost) && !errors.Is(err, ErrClosed) {
-		return err
-	}
-	return nil
+	return err
 }
 
 // await blocks until the condition, which is called with mu held, is true or the presence is over.
@@ -187,7 +194,7 @@ func (p *presence) OnDecision(callback func(*sessionv1.Decision)) {
 func (p *presence) Done() <-chan struct{} { return p.done }
 
 // Err returns nil while the part in the session lasts, and then why it is over: [ErrSessionEnded],
-// [ErrSuperseded], [ErrKicked], [ErrSeatLost] or [ErrClosed].
+// [ErrSuperseded], [ErrKicked], [ErrSeatLost], [ErrTicketRefused] or [ErrClosed].
 func (p *presence) Err() error { return context.Cause(p.life) }
 
 // Close disconnects without telling the cluster, as a crash would: an authority's lease runs

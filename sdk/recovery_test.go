@@ -139,6 +139,9 @@ func TestASuccessorAdoptsTheWorldAndThePausedServerStops(t *testing.T) {
 	if receive(t, s.Done()); !errors.Is(s.Err(), sdk.ErrSuperseded) {
 		t.Errorf("the old server stopped with %v", s.Err())
 	}
+	if err := s.End(patient(t), ""); !errors.Is(err, sdk.ErrSuperseded) {
+		t.Errorf("ending a session that goes on gives %v", err)
+	}
 	w.Delete(1)
 	w.Flush()
 	adopted.Spawn(sdk.Object{Type: "thing"})
@@ -234,5 +237,8 @@ func TestClosingLeavesNothingRunning(t *testing.T) {
 	testenv.Eventually(t, "every goroutine and connection to end", func() bool { return !running() && open.Load() == 0 })
 	if view.Poll(); !errors.Is(view.Wait(patient(t)), sdk.ErrClosed) || !errors.Is(s.Err(), sdk.ErrClosed) {
 		t.Errorf("the authority stopped with %v", s.Err())
+	}
+	if err := p.Leave(patient(t)); !errors.Is(err, sdk.ErrClosed) {
+		t.Errorf("leaving with no connection to say so gives %v", err)
 	}
 }

@@ -88,8 +88,18 @@ func (p *presence) stream(assignment *sessionv1.RelayAssignment, internal bool, 
 	})
 	silence := time.AfterFunc(greetingTimeout, func() { abort(errRelaySilent) })
 	defer silence.Stop()
-	err = run(ctx, relayStream{relayv1.NewRelayServiceClient(conn), p.token(), abort, func() { silence.Stop() }})
+	defer p.setStreaming(false)
+	err = run(ctx, relayStream{relayv1.NewRelayServiceClient(conn), p.token(), abort, func() {
+		silence.Stop()
+		p.setStreaming(true)
+	}})
 	return cmp.Or(context.Cause(ctx), asRefusal(err))
+}
+
+func (p *presence) setStreaming(streaming bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.streaming = streaming
 }
 
 func (p *presence) awaitMove(ctx context.Context, from *sessionv1.RelayAssignment) error {

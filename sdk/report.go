@@ -23,8 +23,12 @@ func outcomeOf(revision int64, err error) *outcome {
 	if err == nil {
 		return &outcome{revision: revision, phase: sessionv1.Phase_PHASE_READY}
 	}
-	failure := []rune(err.Error()) // which also replaces bytes that a proto string may not hold
-	return &outcome{revision, sessionv1.Phase_PHASE_FAILED, string(failure[:min(len(failure), maxFailureRunes)])}
+	return &outcome{revision, sessionv1.Phase_PHASE_FAILED, clipFailure(err.Error())}
+}
+
+func clipFailure(text string) string {
+	runes := []rune(text) // which also replaces bytes that a proto string may not hold
+	return string(runes[:min(len(runes), maxFailureRunes)])
 }
 
 // queueReportLocked has an outcome reported, unless its decision has been replaced.

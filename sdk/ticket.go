@@ -2,6 +2,7 @@ package sdk
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -26,7 +27,7 @@ func (p *presence) token() string {
 func (p *presence) setTicket(ticket *sessionv1.Ticket) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.ticket = ticket
+	p.ticket, p.refusedAt = ticket, time.Time{}
 }
 
 // keepTicket renews the ticket before half of what is left of its life has passed.
@@ -56,10 +57,26 @@ func (p *presence) renew(ctx context.Context) error {
 	response, err := call(ctx, as, p.cluster.sessions.RenewTicket, p.role.renewal())
 	if err != nil {
 		p.failIfFinal(ctx, err)
+		if reason := Reason(err); reason == reasonTicketExpired || reason == reasonTicketInvalid {
+			p.renewalRefused(err)
+		}
 		return err
 	}
 	p.setTicket(response.GetTicket())
 	return nil
+}
+
+// renewalRefused ends the presence once the refusals have lasted, since a replica may only be late
+// with a new key. While the world still flows the match goes on, as it does in an outage.
+func (p *presence) renewalRefused(err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.refusedAt.IsZero() {
+		p.refusedAt = time.Now()
+	}
+	if !p.streaming && time.Since(p.refusedAt) > p.caller.retryTimeout {
+		p.failLocked(fmt.Errorf("%w: %w", ErrTicketRefused, err))
+	}
 }
 
 // refused ends the presence on a final refusal, and answers an expired ticket with a fresh one.
