@@ -14,6 +14,8 @@ type faults struct {
 	clientv3.Watcher
 	// down fails every read and write.
 	down atomic.Bool
+	// refuseWrites fails every transaction.
+	refuseWrites atomic.Bool
 	// loseReplies is how many of the next transactions take effect and then seem to time out.
 	loseReplies atomic.Int32
 	// commits counts the transactions that etcd has answered or refused.
@@ -49,7 +51,7 @@ func (t faultyTxn) Then(ops ...clientv3.Op) clientv3.Txn {
 }
 
 func (t faultyTxn) Commit() (*clientv3.TxnResponse, error) {
-	if t.faults.down.Load() {
+	if t.faults.down.Load() || t.faults.refuseWrites.Load() {
 		return nil, context.DeadlineExceeded
 	}
 	reply, err := t.Txn.Commit()

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
@@ -104,18 +103,6 @@ func TestAnInvitationAdmitsOnlyItsPlayerUntilKicked(t *testing.T) {
 	must.Get(c.a.Leave(ada, &sessionv1.LeaveRequest{}))(t)
 	equal(t, "the members after a repeated kick and an old ticket's leave", m.get().MemberCount, 1)
 	refused(c.a.RenewTicket(ada, &sessionv1.RenewTicketRequest{}))(t, "NOT_A_MEMBER")
-}
-
-func TestOnlyAnUnusedSeatIsLost(t *testing.T) {
-	c := newCluster(t, session.Config{SeatTimeout: 3 * time.Second})
-	m := c.create("match")
-	watch := m.watch(c.ctx, c.a, m.get().StoreRevision)
-	must.Get(m.watch(m.join("present", c.install()), c.b, 0).Recv())(t)
-	m.join("absent", c.install())
-	e := until(t, watch, func(e event) bool { return len(e.Departures) > 0 })
-	equal(t, "who went", e.Departures[0].Member, "absent")
-	equal(t, "why", e.Departures[0].Cause, sessionv1.DepartureCause_DEPARTURE_CAUSE_SEAT_UNUSED)
-	equal(t, "the members", e.Session.MemberCount, 1)
 }
 
 func TestEachLimitIsExact(t *testing.T) {

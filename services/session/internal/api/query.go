@@ -12,7 +12,6 @@ import (
 
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
-	"github.com/stagecrew/stagecrew/internal/apierror"
 	"github.com/stagecrew/stagecrew/internal/auth"
 	"github.com/stagecrew/stagecrew/internal/names"
 	"github.com/stagecrew/stagecrew/services/session/internal/access"
@@ -167,50 +166,4 @@ func (s *Server) ListRelays(ctx context.Context, req *sessionv1.ListRelaysReques
 	running := s.Fleet.Running()
 	relays, next, err := page(req, maps.Keys(running), func(name string) *sessionv1.Relay { return view.Relay(running[name]) })
 	return &sessionv1.ListRelaysResponse{Relays: relays, NextPageToken: next}, err
-}
-
-// WatchSession implements the SessionService.
-func (s *Server) WatchSession(req *sessionv1.WatchSessionRequest, stream sessionv1.SessionService_WatchSessionServer) error {
-	ctx := stream.Context()
-	caller, err := s.Gate.Admit(ctx, req, access.ServerSide|access.Members)
-	if err != nil {
-		return err
-	}
-	done, err := s.Gate.OpenWatch(caller)
-	if err != nil {
-		return err
-	}
-	defer done()
-	after, err := s.resumeAfter(ctx, req.AfterStoreRevision)
-	if err != nil {
-		return err
-	}
-	s.use(ctx, caller, s.Store.Session(caller.Key))
-	return watch.Session(stream, s.Store.Mirror, caller, after)
-}
-
-// WatchSessions implements the SessionService.
-func (s *Server) WatchSessions(req *sessionv1.WatchSessionsRequest, stream sessionv1.SessionService_WatchSessionsServer) error {
-	_, shows, err := admitScope(stream.Context(), req)
-	if err != nil {
-		return err
-	}
-	after, err := s.resumeAfter(stream.Context(), req.AfterStoreRevision)
-	if err != nil {
-		return err
-	}
-	return watch.Sessions(stream, s.Store.Mirror, shows, after)
-}
-
-// resumeAfter brings this replica level with any that the caller has watched. A revision that etcd has
-// never had is from other data, so that watch starts with a snapshot.
-func (s *Server) resumeAfter(ctx context.Context, revision int64) (int64, error) {
-	if revision < 0 {
-		return 0, apierror.InvalidArgument.New("after_store_revision is %d: it can't be negative", revision)
-	}
-	now, err := s.Store.Sync(ctx)
-	if revision > now {
-		return 0, err
-	}
-	return revision, err
 }

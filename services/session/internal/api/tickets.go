@@ -11,10 +11,7 @@ import (
 	"github.com/stagecrew/stagecrew/services/session/internal/state"
 )
 
-const (
-	defaultInvitationLife = 5 * time.Minute
-	maxInvitationLife     = 24 * time.Hour
-)
+const defaultInvitationLife = 5 * time.Minute
 
 // IssueHostTicket implements the SessionService.
 func (s *Server) IssueHostTicket(ctx context.Context, req *sessionv1.IssueHostTicketRequest) (*sessionv1.IssueHostTicketResponse, error) {
@@ -29,7 +26,7 @@ func (s *Server) IssueHostTicket(ctx context.Context, req *sessionv1.IssueHostTi
 // Invite implements the SessionService.
 func (s *Server) Invite(ctx context.Context, req *sessionv1.InviteRequest) (*sessionv1.InviteResponse, error) {
 	_, session, err := s.read(ctx, req, access.ServerSide)
-	life, lifeErr := duration("the invitation's lifetime", req.Lifetime, defaultInvitationLife, maxInvitationLife)
+	life, lifeErr := duration("the invitation's lifetime", req.Lifetime, defaultInvitationLife, state.MaxInvitationLife)
 	if err = cmp.Or(err, lifeErr, checkID("the member", req.Member)); err != nil {
 		return nil, err
 	}

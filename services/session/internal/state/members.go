@@ -61,8 +61,8 @@ func (d *Draft) Join(p Party) (admitted bool, err error) {
 	if err := d.Fence(p.Actor); err != nil {
 		return false, err
 	}
-	if kicked, ok := d.Applied(kickOf(p.Players[0].ID)); ok && p.Invited != 0 && p.Invited <= kicked {
-		return false, ErrKicked.New("you were removed from session %s: ask for a new invitation", d.Key)
+	if err := d.checkInvitation(p.Players[0].ID, p.Invited); err != nil {
+		return false, err
 	}
 	if p.Findings.Basis != d.Basis() {
 		return false, ErrStale
@@ -126,23 +126,7 @@ func (d *Draft) Leave(a Actor, seat Seat) error {
 	return nil
 }
 
-// Kick takes a member's seat away, and voids the invitations that it has had so far.
-func (d *Draft) Kick(a Actor, r Receipt, member, reason string) error {
-	if _, repeat := d.Applied(r); repeat {
-		return nil
-	}
-	if _, err := d.Member(a, Seat{Member: member}); err != nil {
-		return err
-	}
-	d.unseat(member, sessionv1.DepartureCause_DEPARTURE_CAUSE_KICKED, reason)
-	d.record(r, 0)
-	d.record(kickOf(member), d.Base.Revision)
-	return nil
-}
-
-func kickOf(member string) Receipt { return NewReceipt(member, "kicked") }
-
-// ReportMember says how far a member has got with a decision. A report that has been overtaken changes nothing.
+// ReportMember says how far a member has got with a decision. A report that is no news only shows that the seat is in use.
 func (d *Draft) ReportMember(a Actor, seat Seat, revision int64, phase sessionv1.Phase, failure string) error {
 	m, err := d.Member(a, seat)
 	if err != nil {
@@ -154,6 +138,7 @@ func (d *Draft) ReportMember(a Actor, seat Seat, revision int64, phase sessionv1
 	same := revision == m.Revision && phase == m.Phase && failure == m.Failure
 	late := revision == m.Revision && m.Phase == sessionv1.Phase_PHASE_READY && phase == sessionv1.Phase_PHASE_LOADING
 	if revision < m.Revision || same || late {
+		d.Use(seat)
 		return nil
 	}
 	m = d.used(m)

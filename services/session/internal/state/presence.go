@@ -7,9 +7,9 @@ import (
 	storev1 "github.com/stagecrew/stagecrew/internal/gen/stagecrew/sessionstore/v1"
 )
 
-// A seat is idle from the join until its member first shows up: by watching, reporting or connecting to the
-// relay. For a member who has used the relay it is idle again while that connection is gone. Only these edges
-// are written, so a steady session costs etcd nothing.
+// A seat is idle from the join until its member first shows up: by reporting, watching or connecting to the
+// relay. It is idle again while the member's connection is gone: the one to the relay if it has ever had that,
+// or else its watch. Only these edges are written, so a steady session costs etcd nothing.
 
 // Use notes that a member has shown up.
 func (d *Draft) Use(seat Seat) {
@@ -18,15 +18,41 @@ func (d *Draft) Use(seat Seat) {
 	}
 }
 
-// used gives a copy of a member who has just shown up, though not at the relay.
+// used gives a copy of a member who has just shown up, though not by the connection that holds its seat.
 func (d *Draft) used(m *storev1.Member) *storev1.Member {
 	m = Copy(m)
-	if !m.Viewed {
+	if !m.Viewed && !m.Watched {
 		m.IdleTime = nil
 	} else if m.IdleTime != nil {
 		m.IdleTime = d.timestamp()
 	}
 	return m
+}
+
+// HeldByWatch reports whether there is such a seat, and its member has yet to connect to a relay.
+func (s *Session) HeldByWatch(seat Seat) bool {
+	m, err := s.Seated(seat)
+	return err == nil && !m.Viewed
+}
+
+// WatchingDiffers reports whether SetWatching has anything to do.
+func (s *Session) WatchingDiffers(seat Seat, open bool) bool {
+	m := s.Members.Get(seat.Member)
+	return s.HeldByWatch(seat) && open != (m.Watched && m.IdleTime == nil)
+}
+
+// SetWatching notes that a member has a watch open, or that one has closed. Watches aren't counted, since a
+// replica that dies could never take back its share: one that is still open sees the seat go idle, and says so again.
+func (d *Draft) SetWatching(seat Seat, open bool) {
+	if !d.WatchingDiffers(seat, open) {
+		return
+	}
+	m := Copy(d.Members.Get(seat.Member))
+	m.Watched, m.IdleTime = true, nil
+	if !open {
+		m.IdleTime = d.timestamp()
+	}
+	d.setMember(seat.Member, m)
 }
 
 // ViewersDiffer reports whether SetViewers has anything to do.

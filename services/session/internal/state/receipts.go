@@ -54,8 +54,9 @@ func (d *Draft) record(r Receipt, result int64) {
 	}
 	head := d.head()
 	head.Receipts = &storev1.Receipts{
-		Keys:    append(slices.Clip(head.Receipts.GetKeys()), uint64(r)),
-		Results: append(slices.Clip(head.Receipts.GetResults()), result),
+		Keys:     append(slices.Clip(head.Receipts.GetKeys()), uint64(r)),
+		Results:  append(slices.Clip(head.Receipts.GetResults()), result),
+		LastKick: head.Receipts.GetLastKick(),
 	}
 	if len(head.Receipts.Keys) < receiptsPerPage {
 		return
@@ -65,7 +66,12 @@ func (d *Draft) record(r Receipt, result int64) {
 	d.Receipts.Set(head.ReceiptPages, head.Receipts)
 	head.Receipts = nil
 	for n, page := range d.Receipts.All() {
-		if n <= head.ReceiptPages-maxReceiptPages || d.Now.Sub(page.FillTime.AsTime()) > receiptLife {
+		life := receiptLife
+		if page.LastKick != 0 {
+			life = MaxInvitationLife
+		}
+		if n <= head.ReceiptPages-maxReceiptPages || d.Now.Sub(page.FillTime.AsTime()) > life {
+			head.ForgottenKick = max(head.ForgottenKick, page.LastKick)
 			d.Receipts.Set(n, nil)
 		}
 	}

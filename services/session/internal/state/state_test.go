@@ -15,6 +15,8 @@ import (
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 	storev1 "github.com/stagecrew/stagecrew/internal/gen/stagecrew/sessionstore/v1"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
+	"github.com/stagecrew/stagecrew/internal/ticket"
 )
 
 var (
@@ -192,4 +194,38 @@ func TestAHugeVerdictIsCutToFitAndSaysSo(t *testing.T) {
 	if proto.Size(stored) > maxVerdictBytes || !strings.HasPrefix(last, "More differs") || len(v.Differences) != 20_000 {
 		t.Errorf("got %d bytes, ending with %q", proto.Size(stored), last)
 	}
+}
+
+func TestAKickOutlastsEveryInvitationBeforeIt(t *testing.T) {
+	join := func(d *Draft, id string, invited int64) error {
+		_, err := d.Join(Party{Players: []Player{{ID: id, Install: installs[0]}}, Findings: findings(d.Basis()), Invited: invited})
+		return err
+	}
+	d := created(3).Edit(start)
+	must.Do(t, join(d, "ada", 1))
+	d = d.Commit(2).Edit(start)
+	must.Do(t, d.Kick(Actor{}, 0, "ada", ""))
+	s, requests := d.Commit(3), 0
+	busy := func(after time.Duration, n int) *Draft {
+		d := s.Edit(start.Add(after))
+		for range n {
+			requests++
+			d.record(Receipt(requests), 0)
+		}
+		s = d.Commit(s.Revision + 1)
+		return s.Edit(d.Now)
+	}
+
+	busy(0, receiptsPerPage)
+	d = busy(23*time.Hour, receiptsPerPage)
+	if err := join(d, "ada", 1); !ErrKicked.Is(err) {
+		t.Errorf("most of a day later, the old invitation got %v", err)
+	}
+	must.Do(t, join(d, "bob", 1))
+
+	d = busy(23*time.Hour, receiptsPerPage*maxReceiptPages)
+	if err := join(d, "ada", 1); !ticket.Expired.Is(err) {
+		t.Errorf("after more requests than are remembered, the old invitation got %v", err)
+	}
+	must.Do(t, join(d, "ada", 3))
 }

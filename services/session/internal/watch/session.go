@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"time"
 
 	"google.golang.org/grpc"
 
@@ -20,6 +21,9 @@ import (
 	"github.com/stagecrew/stagecrew/services/session/internal/state"
 	"github.com/stagecrew/stagecrew/services/session/internal/view"
 )
+
+// holdAgainAfter is the pause before another try at holding a seat.
+const holdAgainAfter = time.Second
 
 // errOver ends a watch that has told of its session's end or its member's departure.
 var errOver = errors.New("the watch is over")
@@ -35,10 +39,17 @@ type watcher struct {
 	revision int64
 	// started says that something has been sent.
 	started bool
+
+	hold func() error
+	// holdAgain is nil unless the last hold failed.
+	holdAgain <-chan time.Time
 }
 
 // Session serves a watch of one session, from a mirror that is at least as new as the revision to resume after.
-func Session(stream grpc.ServerStream, m *mirror.Mirror, caller access.Caller, after int64) error {
+// It calls hold at the start, and whenever the caller's own seat may have gone idle, until that succeeds.
+func Session(stream grpc.ServerStream, m *mirror.Mirror, caller access.Caller, after int64, hold func() error) error {
+	w := &watcher{stream: stream, caller: caller, hold: hold}
+	w.holdSeat()
 	now := m.Session(caller.Key)
 	refusal := caller.Sees(now)
 	// What happened before a ticket's seat or epoch is not its bearer's to see.
@@ -51,7 +62,7 @@ func Session(stream grpc.ServerStream, m *mirror.Mirror, caller access.Caller, a
 	}
 	sub := m.Subscribe(caller.Key, after)
 	defer sub.Close()
-	w := &watcher{stream: stream, caller: caller, uid: now.UID(), revision: after}
+	w.uid, w.revision = now.UID(), after
 
 	err := refusal
 	if refusal == nil {
@@ -70,6 +81,8 @@ func (w *watcher) follow(sub *mirror.Subscription, adrift <-chan struct{}) error
 	for {
 		select {
 		case <-sub.Ready():
+		case <-w.holdAgain:
+			w.holdSeat()
 		case <-adrift:
 			return errAdrift
 		case <-ctx.Done():
@@ -80,6 +93,7 @@ func (w *watcher) follow(sub *mirror.Subscription, adrift <-chan struct{}) error
 			if err := w.snapshot(update.Sessions[0]); err != nil {
 				return err
 			}
+			w.holdSeat()
 		}
 		for _, c := range update.Changes {
 			if err := w.change(c); err != nil {
@@ -92,6 +106,12 @@ func (w *watcher) follow(sub *mirror.Subscription, adrift <-chan struct{}) error
 				return err
 			}
 		}
+	}
+}
+
+func (w *watcher) holdSeat() {
+	if w.holdAgain = nil; w.hold() != nil {
+		w.holdAgain = time.After(holdAgainAfter)
 	}
 }
 
@@ -152,6 +172,7 @@ func (w *watcher) change(c *mirror.Change) error {
 		}
 		if own, changed := c.Member(w.caller.Ticket.Member); changed {
 			w.revision = c.Revision
+			defer w.holdSeat()
 			return w.send(forMember(c, own))
 		}
 	} else if err := (&state.Session{Key: c.Key, Head: c.After}).Fence(w.caller.Actor); err != nil {
