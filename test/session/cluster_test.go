@@ -249,8 +249,10 @@ func (b *logBuffer) Write(p []byte) (int, error) {
 	return b.text.Write(p)
 }
 
-func (b *logBuffer) has(text string) bool {
+func (b *logBuffer) String() string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return strings.Contains(b.text.String(), text)
+	return b.text.String()
 }
+
+func (b *logBuffer) has(text string) bool { return strings.Contains(b.String(), text) }

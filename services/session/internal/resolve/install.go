@@ -70,7 +70,7 @@ func (c *Client) Pin(ctx context.Context, game string, install *contentv1.Instal
 	if err != nil {
 		return Pinned{}, err
 	}
-	return remember(c.pins, pinKey{game, encoded.Digest, revision}, func() (Pinned, error) { return c.pin(ctx, game, install) })
+	return c.pins.remember(pinKey{game, encoded.Digest, revision}, func() (Pinned, error) { return c.pin(ctx, game, install) })
 }
 
 type pinKey struct {

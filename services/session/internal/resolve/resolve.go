@@ -37,6 +37,8 @@ const (
 	cachedPins     = 64
 	cachedVerdicts = 8192
 	cachedGames    = 1024
+	// cachedBytes bounds each cache by the encoded size of its answers. In memory they take several times that.
+	cachedBytes = 16 << 20
 )
 
 // Client is safe for concurrent use. The messages that it gives are shared, and must not be modified.
@@ -50,10 +52,10 @@ type Client struct {
 	log          hclog.Logger
 	metrics      *metrics.Metrics
 
-	chains    *lru.Cache[chainKey, *resolverv1.ResolveChainResponse]
-	choices   *lru.Cache[[sha256.Size]byte, *resolverv1.ChooseExperienceResponse]
-	pins      *lru.Cache[pinKey, Pinned]
-	verdicts  *lru.Cache[verdictKey, *Verdict]
+	chains    *cache[chainKey, *resolverv1.ResolveChainResponse]
+	choices   *cache[[sha256.Size]byte, *resolverv1.ChooseExperienceResponse]
+	pins      *cache[pinKey, Pinned]
+	verdicts  *cache[verdictKey, *Verdict]
 	revisions *lru.Cache[string, *coalesce.Reader[int64]]
 }
 
@@ -61,22 +63,20 @@ type Client struct {
 func New(resolver, catalog grpc.ClientConnInterface, stored *mirror.Mirror, checkInstall func(*contentv1.Install) error,
 	log hclog.Logger, metrics *metrics.Metrics,
 ) *Client {
+	revisions, _ := lru.New[string, *coalesce.Reader[int64]](cachedGames) // only a size below 1 fails
 	return &Client{
 		resolver: resolverv1.NewResolverServiceClient(resolver),
 		catalog:  catalogv1.NewCatalogServiceClient(catalog),
 		stored:   stored, checkInstall: checkInstall, log: log, metrics: metrics,
-		chains:    newCache[chainKey, *resolverv1.ResolveChainResponse](cachedChains),
-		choices:   newCache[[sha256.Size]byte, *resolverv1.ChooseExperienceResponse](cachedChains),
-		pins:      newCache[pinKey, Pinned](cachedPins),
-		verdicts:  newCache[verdictKey, *Verdict](cachedVerdicts),
-		revisions: newCache[string, *coalesce.Reader[int64]](cachedGames),
+		chains:    newCache[chainKey](cachedChains, cachedBytes, encodedSize[*resolverv1.ResolveChainResponse]),
+		choices:   newCache[[sha256.Size]byte](cachedChains, cachedBytes, encodedSize[*resolverv1.ChooseExperienceResponse]),
+		pins:      newCache[pinKey](cachedPins, cachedBytes, func(p Pinned) int { return proto.Size(p.Install) }),
+		verdicts:  newCache[verdictKey](cachedVerdicts, cachedBytes, func(v *Verdict) int { return proto.Size(v.Whole) }),
+		revisions: revisions,
 	}
 }
 
-func newCache[K comparable, V any](size int) *lru.Cache[K, V] {
-	cache, _ := lru.New[K, V](size) // only a size below 1 fails
-	return cache
-}
+func encodedSize[M proto.Message](m M) int { return proto.Size(m) }
 
 // Choose gives the chain that a server with a pinned install starts with, or none, and what named it.
 func (c *Client) Choose(ctx context.Context, req *resolverv1.ChooseExperienceRequest) (*resolverv1.ChooseExperienceResponse, error) {
@@ -84,21 +84,9 @@ func (c *Client) Choose(ctx context.Context, req *resolverv1.ChooseExperienceReq
 	if err != nil {
 		return nil, err
 	}
-	return remember(c.choices, sha256.Sum256(question), func() (*resolverv1.ChooseExperienceResponse, error) {
+	return c.choices.remember(sha256.Sum256(question), func() (*resolverv1.ChooseExperienceResponse, error) {
 		return ask(ctx, c, "resolver", c.resolver.ChooseExperience, req)
 	})
-}
-
-// remember gives an answer from a cache, or else finds it and keeps it.
-func remember[K comparable, V any](cache *lru.Cache[K, V], key K, find func() (V, error)) (V, error) {
-	if answer, ok := cache.Get(key); ok {
-		return answer, nil
-	}
-	answer, err := find()
-	if err == nil {
-		cache.Add(key, answer)
-	}
-	return answer, err
 }
 
 type chainKey struct {
@@ -109,7 +97,7 @@ type chainKey struct {
 // Chain gives an experience's chain and object types under a stored server install, and its plan for a net mode if given one.
 func (c *Client) Chain(ctx context.Context, game, install, experience string, disabled []string, mode contentv1.NetMode) (*resolverv1.ResolveChainResponse, error) {
 	key := chainKey{game, install, experience, strings.Join(disabled, "\n"), mode}
-	return remember(c.chains, key, func() (*resolverv1.ResolveChainResponse, error) {
+	return c.chains.remember(key, func() (*resolverv1.ResolveChainResponse, error) {
 		server, err := c.Stored(game, install)
 		if err != nil {
 			return nil, err

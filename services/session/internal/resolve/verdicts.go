@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// maxCachedBytes keeps the rare huge verdict from making the cache huge.
+	// maxCachedBytes keeps the rare huge verdict from pushing many others out of the cache.
 	maxCachedBytes = 32 << 10
 	// comparisonsAtOnce bounds what one request asks of the resolver at a time.
 	comparisonsAtOnce = 8
@@ -65,13 +65,13 @@ func (c Comparer) Compare(ctx context.Context, basis state.Basis, install Instal
 		return nil, err
 	}
 	key := verdictKey{basis: basis, install: install.Digest, catalog: revision}
-	if v, ok := c.client.verdicts.Get(key); ok {
+	if v, ok := c.client.verdicts.get(key); ok {
 		c.client.metrics.VerdictsCached.Inc()
 		return v, nil
 	}
 	v, err := c.client.compare(ctx, basis, install)
 	if err == nil && proto.Size(v.Whole) <= maxCachedBytes {
-		c.client.verdicts.Add(key, v)
+		c.client.verdicts.add(key, v)
 	}
 	return v, err
 }
