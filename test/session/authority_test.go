@@ -1,12 +1,15 @@
 package session_test
 
 import (
+	"context"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	catalogv1 "github.com/stagecrew/stagecrew/gen/stagecrew/catalog/v1"
@@ -172,4 +175,28 @@ func TestAListenServerHoldsItsOneSession(t *testing.T) {
 	must.Get(c.a.ReleaseSession(ada, &sessionv1.ReleaseSessionRequest{Epoch: epoch}))(t)
 	claimed := must.Get(c.a.ClaimSession(bob, &sessionv1.ClaimSessionRequest{Install: c.install("nightfall")}))(t)
 	equal(t, "the holder", claimed.Session.Authority.Holder, "host:bob")
+}
+
+func TestEndingRevokesTheLeaseThoughTheCallerHangsUp(t *testing.T) {
+	c := newCluster(t, session.Config{})
+	m := c.create("match")
+	leases := func() int { return len(must.Get(c.etcd.Leases(c.ctx))(t).Leases) }
+	equal(t, "the leases", leases(), 1)
+	watch := m.watch(c.ctx, c.b, m.get().StoreRevision)
+
+	// The call can't finish before its own replica has seen the write, but the other tells of it at once.
+	c.a.faults.lag.Lock()
+	ctx, hangUp := context.WithCancel(c.ctx)
+	outcome := make(chan error, 1)
+	go func() {
+		_, err := c.a.EndSession(ctx, &sessionv1.EndSessionRequest{Session: m.name})
+		outcome <- err
+	}()
+	until(t, watch, func(e event) bool { return e.Ending != nil })
+	hangUp()
+	equal(t, "the call's outcome", status.Code(<-outcome), codes.Canceled)
+	// The replica hears of the hanging up before it answers a later call on the same connection.
+	refused(c.a.GetSession(c.ctx, &sessionv1.GetSessionRequest{}))(t, "INVALID_ARGUMENT")
+	c.a.faults.lag.Unlock()
+	testenv.Eventually(t, "the lease's end", func() bool { return leases() == 0 })
 }

@@ -56,6 +56,8 @@ type contents struct {
 	// stored sums the sizes of each game's installs.
 	stored map[string]int64
 	sweep  Sweep
+	// damaged has the keys whose records can't be read.
+	damaged map[string]bool
 }
 
 // Relay is a relay's last report.
@@ -117,6 +119,13 @@ func (m *Mirror) Sessions() []*state.Session {
 
 func (c *contents) all() []*state.Session {
 	return slices.AppendSeq(make([]*state.Session, 0, len(c.sessions)), maps.Values(c.sessions))
+}
+
+// Damaged reports whether etcd holds a record under a key that the mirror had to leave out.
+func (m *Mirror) Damaged(key string) bool {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return m.damaged[key]
 }
 
 // Relays gives every relay's last report, by name.

@@ -23,6 +23,7 @@ func newContents() *contents {
 		carried:  map[string]int{},
 		installs: map[string]Install{},
 		stored:   map[string]int64{},
+		damaged:  map[string]bool{},
 	}
 }
 
@@ -44,6 +45,7 @@ func (m *Mirror) update(c *contents) update {
 func (u update) set(kv *mvccpb.KeyValue, put bool) {
 	key := string(kv.Key)
 	at := layout.Parse(key)
+	delete(u.damaged, key)
 	u.written[at.Session] += len(kv.Value)
 	switch at.Kind {
 	case layout.Head:
@@ -138,6 +140,7 @@ func decode[R any, M interface {
 	record := M(new(R))
 	if err := proto.Unmarshal(kv.Value, record); err != nil {
 		u.log.Error("a record in etcd is damaged and is ignored; delete it", "key", string(kv.Key), "error", err)
+		u.damaged[string(kv.Key)] = true
 		return nil
 	}
 	state.Stamp(record, kv.ModRevision)
