@@ -34,12 +34,14 @@ var eventTypes = map[sessionv1.ChangeKind]watch.EventType{
 type watcher struct {
 	sessions sessionv1.SessionServiceClient
 	options  *internalversion.ListOptions
-	// query resumes the watch. Its revision is 0 until the opening snapshot is whole.
+	// query resumes the watch.
 	query *sessionv1.WatchSessionsRequest
-	// inSnapshot is set once some of the opening snapshot has been passed on.
-	inSnapshot bool
-	events     chan watch.Event
-	stop       context.CancelFunc
+	// from is the caller's version, or 0. The query starts just before it: see since.
+	from int64
+	// started is set once the first update has been passed on.
+	started bool
+	events  chan watch.Event
+	stop    context.CancelFunc
 }
 
 func (s *storage) Watch(ctx context.Context, options *internalversion.ListOptions) (watch.Interface, error) {
@@ -55,7 +57,8 @@ func (s *storage) Watch(ctx context.Context, options *internalversion.ListOption
 	w := &watcher{
 		sessions: s.sessions,
 		options:  options,
-		query:    &sessionv1.WatchSessionsRequest{Game: game, AllGames: game == metav1.NamespaceAll, LabelSelector: labelSelector(options), AfterStoreRevision: after},
+		query:    &sessionv1.WatchSessionsRequest{Game: game, AllGames: game == metav1.NamespaceAll, LabelSelector: labelSelector(options), AfterStoreRevision: max(0, after-1)},
+		from:     after,
 		events:   make(chan watch.Event),
 		stop:     stop,
 	}
@@ -75,7 +78,7 @@ func (w *watcher) run(ctx context.Context) {
 		switch {
 		case ctx.Err() != nil:
 			return
-		case errors.Is(err, errFellBehind), resumable && w.inSnapshot:
+		case errors.Is(err, errFellBehind):
 			w.send(ctx, watch.Error, new(errFellBehind.Status()))
 			return
 		case !resumable:
@@ -97,36 +100,78 @@ func (w *watcher) follow(ctx context.Context) error {
 		return err
 	}
 	for {
-		message, err := stream.Recv()
+		update, err := w.receive(stream)
 		if err != nil {
 			return err
 		}
-		opening := w.query.GetAfterStoreRevision() == 0
-		if message.GetSnapshot() && !opening {
+		switch {
+		case w.started && update.Snapshot:
 			return errFellBehind
+		case w.started:
+			w.sendChanges(ctx, update.Changes)
+		case w.from == 0:
+			w.open(ctx, update)
+		// A replica that began at the caller's very version knows no earlier one, but nothing has happened since.
+		case update.Snapshot && update.StoreRevision != w.from:
+			return errFellBehind
+		default:
+			w.sendChanges(ctx, since(w.from, update.Changes))
 		}
-		if !opening || w.options.SendInitialEvents == nil || *w.options.SendInitialEvents {
-			w.sendChanges(ctx, message.GetChanges())
+		w.query.AfterStoreRevision, w.started = max(w.from, update.StoreRevision), true
+	}
+}
+
+// receive joins the parts of an update, so that a broken stream leaves none half told, and keeps the changes that match.
+func (w *watcher) receive(stream sessionv1.SessionService_WatchSessionsClient) (*sessionv1.WatchSessionsResponse, error) {
+	whole := &sessionv1.WatchSessionsResponse{}
+	for whole.StoreRevision == 0 {
+		part, err := stream.Recv()
+		if err != nil {
+			return nil, err
 		}
-		w.inSnapshot = opening && message.GetStoreRevision() == 0
-		if message.GetStoreRevision() == 0 {
-			continue
+		whole.Snapshot, whole.StoreRevision = whole.Snapshot || part.GetSnapshot(), part.GetStoreRevision()
+		for _, change := range part.GetChanges() {
+			if matchesFields(w.options, change.GetSession()) {
+				whole.Changes = append(whole.Changes, change)
+			}
 		}
-		w.query.AfterStoreRevision = message.GetStoreRevision()
-		if opening && w.options.AllowWatchBookmarks {
-			w.send(ctx, watch.Bookmark, &GameSession{ObjectMeta: metav1.ObjectMeta{
-				ResourceVersion: formatVersion(message.GetStoreRevision()),
-				Annotations:     map[string]string{metav1.InitialEventsAnnotationKey: "true"},
-			}})
+	}
+	return whole, nil
+}
+
+// since gives the changes that a caller at a version may lack. Sessions that change in one etcd transaction share
+// a version, and the caller's last watch may have been cut between them, so it gets all of those again.
+func since(version int64, changes []*sessionv1.SessionChange) []*sessionv1.SessionChange {
+	var at, later []*sessionv1.SessionChange
+	for _, change := range changes {
+		if revision := change.GetSession().GetStoreRevision(); revision == version {
+			at = append(at, change)
+		} else if revision > version {
+			later = append(later, change)
 		}
+	}
+	if len(at) == 1 {
+		return later
+	}
+	return append(at, later...)
+}
+
+// open passes on the snapshot with which a watch from no version starts.
+func (w *watcher) open(ctx context.Context, snapshot *sessionv1.WatchSessionsResponse) {
+	if w.options.SendInitialEvents == nil || *w.options.SendInitialEvents {
+		w.sendChanges(ctx, snapshot.Changes)
+	}
+	if w.options.AllowWatchBookmarks {
+		w.send(ctx, watch.Bookmark, &GameSession{ObjectMeta: metav1.ObjectMeta{
+			ResourceVersion: formatVersion(snapshot.StoreRevision),
+			Annotations:     map[string]string{metav1.InitialEventsAnnotationKey: "true"},
+		}})
 	}
 }
 
 func (w *watcher) sendChanges(ctx context.Context, changes []*sessionv1.SessionChange) {
 	for _, change := range changes {
-		if matchesFields(w.options, change.GetSession()) {
-			w.send(ctx, eventTypes[change.GetKind()], fromProto(change.GetSession()))
-		}
+		w.send(ctx, eventTypes[change.GetKind()], fromProto(change.GetSession()))
 	}
 }
 
