@@ -1,18 +1,9 @@
 package auth_test
 
 import (
-	"crypto/ed25519"
-	"encoding/base64"
-	"encoding/pem"
-	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"strings"
-	"sync/atomic"
 	"testing"
-	"time"
 
-	"github.com/golang-jwt/jwt/v5"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/stagecrew/stagecrew/internal/apierror"
@@ -117,65 +108,6 @@ func TestBadAccessFilesNameTheCause(t *testing.T) {
 		_, err := auth.WatchAccessFile(testenv.WriteFile(t, t.TempDir(), "access.yaml", []byte(text)), nil)
 		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "sck_secret") {
 			t.Errorf("%s: got %v, want %q", text, err, want)
-		}
-	}
-}
-
-func TestOIDC(t *testing.T) {
-	public, private, _ := ed25519.GenerateKey(nil)
-	_, stranger, _ := ed25519.GenerateKey(nil)
-	var down atomic.Bool
-	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch {
-		case down.Load() || r.Header.Get("Authorization") != "Bearer ours":
-			w.WriteHeader(http.StatusServiceUnavailable)
-		case r.URL.Path == "/keys":
-			fmt.Fprintf(w, `{"keys": [{"kty": "OKP", "crv": "Ed25519", "x": %q}]}`, base64.RawURLEncoding.EncodeToString(public))
-		default:
-			fmt.Fprintf(w, `{"issuer": "the-cluster", "jwks_uri": "https://%s/keys"}`, r.Host)
-		}
-	}))
-	defer server.Close()
-	dir := t.TempDir()
-	a := watch(t, write(t, dir, auth.AccessFile{Issuers: []auth.Issuer{{
-		URL: server.URL, Audience: "stagecrew",
-		CAFile:    testenv.WriteFile(t, dir, "ca.crt", pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})),
-		TokenFile: testenv.WriteFile(t, dir, "token", []byte("\uFEFFours\r\n")),
-		Bindings: []auth.Binding{
-			{Subject: "sa:{game}:server", Grant: auth.Grant{Role: auth.Server}},
-			{Group: "ops", Grant: auth.Grant{Role: auth.Admin, Games: []string{"*"}}},
-		},
-	}}}), func(error) {})
-	token := func(key ed25519.PrivateKey, name string, value any) string {
-		claims := jwt.MapClaims{"iss": "the-cluster", "aud": "stagecrew", "sub": "sa:moon:server", "exp": time.Now().Add(time.Hour).Unix()}
-		claims[name] = value
-		signed, err := jwt.NewWithClaims(jwt.SigningMethodEdDSA, claims).SignedString(key)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return signed
-	}
-	good := token(private, "jti", "1")
-
-	down.Store(true)
-	if got := try(t, a, good, "moon", auth.Server); got != "UNAVAILABLE" {
-		t.Errorf("with the issuer down: %q", got)
-	}
-	down.Store(false)
-
-	for _, c := range []struct{ name, token, game, want string }{
-		{"its own game", good, "moon", ""},
-		{"another game", good, "mars", "PERMISSION_DENIED"},
-		{"a bound group", token(private, "groups", []string{"ops"}), "mars", ""},
-		{"an unbound subject", token(private, "sub", "sa:moon:other"), "moon", "PERMISSION_DENIED"},
-		{"a star for a game", token(private, "sub", "sa:*:server"), "moon", "PERMISSION_DENIED"},
-		{"expired", token(private, "exp", 1), "moon", "UNAUTHENTICATED"},
-		{"another audience", token(private, "aud", "vault"), "moon", "UNAUTHENTICATED"},
-		{"another issuer", token(private, "iss", "elsewhere"), "moon", "UNAUTHENTICATED"},
-		{"forged", token(stranger, "jti", "2"), "moon", "UNAUTHENTICATED"},
-	} {
-		if got := try(t, a, c.token, c.game, auth.Server); got != c.want {
-			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package auth
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -73,6 +74,11 @@ func newDirectory(file AccessFile, onError func(error)) (*directory, error) {
 		d.keys[hash] = Caller{Subject: "key:" + key.Name, Grants: append(d.keys[hash].Grants, key.Grant)}
 	}
 	for i, issuer := range file.Issuers {
+		same := func(p *provider) bool { return p.URL == issuer.URL && p.Audience == issuer.Audience }
+		if first := slices.IndexFunc(d.providers, same); first >= 0 {
+			d.providers[first].Bindings = append(d.providers[first].Bindings, issuer.Bindings...)
+			continue
+		}
 		p, err := newProvider(issuer, onError)
 		if err != nil {
 			return nil, at("issuers", i, err)

@@ -50,7 +50,7 @@ func verifyOIDC(ctx context.Context, providers []*provider, token string) (ident
 		return identity{}, apierror.Unauthenticated.New("the bearer token is not an API key, a ticket or an OIDC token")
 	}
 	var refusal error = apierror.Unauthenticated.New("the token's issuer is not in this cluster's access file")
-	for _, p := range providers {
+	for _, p := range knownFirst(providers) {
 		found, err := p.discover()
 		if err != nil {
 			refusal = errIssuerDown
@@ -62,6 +62,19 @@ func verifyOIDC(ctx context.Context, providers []*provider, token string) (ident
 		}
 	}
 	return identity{}, refusal
+}
+
+// knownFirst keeps an issuer that is down, and so has yet to be discovered, from holding up the tokens of others.
+func knownFirst(providers []*provider) []*provider {
+	var known, unknown []*provider
+	for _, p := range providers {
+		if p.discovered.Load() != nil {
+			known = append(known, p)
+		} else {
+			unknown = append(unknown, p)
+		}
+	}
+	return append(known, unknown...)
 }
 
 var errIssuerDown = apierror.Unavailable.New("the token cannot be checked while its issuer is out of reach: try again")
