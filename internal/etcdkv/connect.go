@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 
+	"github.com/stagecrew/stagecrew/internal/chassis"
 	"github.com/stagecrew/stagecrew/internal/dial"
 )
 
@@ -33,6 +34,19 @@ func (o *Options) BindFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.TLS.CA, "etcd-ca", "", "the PEM file of the authority that signed etcd's certificates")
 	flags.StringVar(&o.TLS.Cert, "etcd-cert", "", "the PEM file of the client certificate for etcd")
 	flags.StringVar(&o.TLS.Key, "etcd-key", "", "the PEM file of that certificate's key")
+}
+
+// CheckSecurity refuses to use an etcd on another machine without a client certificate, unless the service's flags have --insecure.
+func (o *Options) CheckSecurity(flags *pflag.FlagSet) error {
+	if insecure, _ := flags.GetBool("insecure"); insecure || o.TLS.Cert != "" {
+		return nil
+	}
+	for _, endpoint := range o.Endpoints {
+		if !chassis.IsLoopback(strings.TrimPrefix(strings.TrimPrefix(endpoint, "https://"), "http://")) {
+			return fmt.Errorf("refusing to use etcd at %s without --etcd-cert and --etcd-key; on a network where everyone is trusted, pass --insecure", endpoint)
+		}
+	}
+	return nil
 }
 
 // Connect makes a client whose keys are all relative to the prefix. It doesn't wait for etcd.

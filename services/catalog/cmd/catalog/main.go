@@ -22,6 +22,9 @@ func main() {
 	app.Flags.IntVar(&config.MaxComponents, "max-components", component.DefaultMaxComponents, "the most components in a build")
 	app.Flags.IntVar(&config.MaxInstallPacks, "max-install-packs", pack.DefaultMaxPerInstall, "the most packs in an install")
 	app.Main(func(ctx context.Context, env *chassis.Env) (chassis.Service, error) {
+		if err := etcd.CheckSecurity(app.Flags); err != nil {
+			return nil, err
+		}
 		client, err := etcdkv.Connect(etcd, env.OnReloadError)
 		if err != nil {
 			return nil, err

@@ -35,6 +35,9 @@ func main() {
 	flags.Int64Var(&c.InstallQuota, "install-quota", c.InstallQuota, "the most bytes of installs stored for one game")
 
 	app.Main(func(ctx context.Context, env *chassis.Env) (_ chassis.Service, err error) {
+		if err := etcd.CheckSecurity(flags); err != nil {
+			return nil, err
+		}
 		if c.SigningKeyFile == "" && env.TLS {
 			return nil, errors.New("--signing-key-file is required: make one with `stagecrew key signing`")
 		} else if c.SigningKeyFile == "" {
