@@ -12,7 +12,6 @@ import (
 	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/key"
 	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/offline"
 	"github.com/stagecrew/stagecrew/cmd/stagecrew/internal/webconsole"
-	"github.com/stagecrew/stagecrew/internal/chassis"
 )
 
 func main() {
@@ -21,5 +20,5 @@ func main() {
 	cli.Add(root, cli.Offline, offline.Commands()...)
 	cli.Add(root, cli.Cluster, cluster.Commands()...)
 	cli.Add(root, cli.Cluster, webconsole.Command())
-	os.Exit(cli.Run(chassis.UntilSignal(context.Background()), root, os.Args[1:]))
+	os.Exit(cli.Run(context.Background(), root, os.Args[1:]))
 }

@@ -37,15 +37,7 @@ func AlsoTakePathFlag(cmd *cobra.Command) {
 func (f *Files) Inspect(cmd *cobra.Command, paths []string) *packfile.Contents {
 	reader := f.Reader
 	reader.Stdin = cmd.InOrStdin()
-	// Reading a terminal or a huge folder can't be cancelled, so Ctrl-C leaves it behind.
-	read := make(chan *packfile.Contents, 1)
-	go func() { read <- reader.Read(paths...) }()
-	select {
-	case contents := <-read:
-		return contents
-	case <-cmd.Context().Done():
-		return &packfile.Contents{Errors: []packfile.Problem{{Message: "interrupted"}}}
-	}
+	return reader.Read(paths...)
 }
 
 // Load reads paths and reports their problems. It fails if there are errors.

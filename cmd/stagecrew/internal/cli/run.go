@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/stagecrew/stagecrew/internal/apierror"
+	"github.com/stagecrew/stagecrew/internal/chassis"
 )
 
 const (
@@ -60,6 +61,10 @@ func Run(ctx context.Context, root *cobra.Command, args []string) int {
 	}
 	return exitRefused
 }
+
+// StopOnSignal has an interrupt or SIGTERM end a command's context, for one that runs until it is stopped.
+// Any other command dies of the signal at once, whatever it is reading or working out.
+func StopOnSignal(cmd *cobra.Command) { cmd.SetContext(chassis.UntilSignal(cmd.Context())) }
 
 // splitKindAndName turns kubectl's "describe session/match-42" into "describe session match-42".
 func splitKindAndName(root *cobra.Command, args []string) []string {

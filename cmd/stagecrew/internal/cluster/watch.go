@@ -51,6 +51,7 @@ func (c *client) watch(cmd *cobra.Command, args []string, selected selection) er
 	if err := selected.check(args); err != nil {
 		return err
 	}
+	cli.StopOnSignal(cmd)
 	story := &narrator{allGames: selected.allGames, told: map[string]string{}, toldOfMember: map[string]string{}}
 	if len(args) == 1 {
 		return follow(cmd, story.sessionLines, func(after int64) (grpc.ServerStreamingClient[sessionv1.WatchSessionResponse], error) {

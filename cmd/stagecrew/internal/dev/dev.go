@@ -31,6 +31,7 @@ func Command() *cobra.Command {
 			if opts.Logger, err = chassis.NewLogger("dev", logLevel, cli.Format(cmd), cmd.ErrOrStderr()); err != nil {
 				return cli.Usagef("%v", err)
 			}
+			cli.StopOnSignal(cmd)
 			cluster, err := devcluster.Start(cmd.Context(), opts)
 			if err != nil {
 				return err

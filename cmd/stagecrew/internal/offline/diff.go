@@ -79,8 +79,8 @@ func compare(cmd *cobra.Command, server, client verdict.Side, name string) (*con
 		return nil, fmt.Errorf("on the client, %s", apierror.Message(err))
 	}
 	v, err := verdict.Compare(cmd.Context(), server, client, name)
-	if err == nil || cmd.Context().Err() != nil {
-		return v, err
+	if err == nil {
+		return v, nil
 	}
 	if experience.ErrUnavailable.Is(err) {
 		versions{server.Install.GameVersion, server.Install.EngineVersion}.hintAtVersions(cmd, server.Install.Packs)

@@ -67,6 +67,7 @@ func (o *options) run(cmd *cobra.Command) error {
 	}
 	cluster := &readOnly{session: conns[0], catalog: conns[1], resolver: conns[2], dial: o.Dial, relayAddr: o.relayAddr}
 
+	cli.StopOnSignal(cmd)
 	listener, err := new(net.ListenConfig).Listen(cmd.Context(), "tcp", o.http)
 	if err != nil {
 		return fmt.Errorf("cannot serve the console; choose another address with --http: %w", err)
