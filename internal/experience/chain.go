@@ -3,6 +3,7 @@ package experience
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"iter"
 	"slices"
 	"strings"
 
@@ -38,8 +39,9 @@ func (t *Tree) resolve(name, preface string) (*Chain, error) {
 		return nil, ErrUnavailable.New("%s%s", preface, t.whyUnavailable(requested)).
 			With("experience", requested.tag).With("rootCause", requested.rootCause.tag)
 	}
-	set, loop := t.start(requested.id)
-	if loop != "" {
+	set := t.newLinkSet()
+	set.add(requested.id, cause{relation: asRequested})
+	if loop := set.looped[requested.id]; loop != "" {
 		return nil, loopError(preface, requested, loop)
 	}
 	set.addExtenders()
@@ -58,17 +60,28 @@ func (t *Tree) resolve(name, preface string) (*Chain, error) {
 	return c, nil
 }
 
-// CheckLoop gives the error that Resolve would for an experience whose links loop, and nil for any other.
-// It is far cheaper than resolving.
-func (t *Tree) CheckLoop(name string) error {
-	n := t.find(pack.Key(name))
-	if t.tangle == nil || n == nil || !t.available(n.id) {
-		return nil
+// Loops gives each loop that fails a request once: an experience that it fails, and the error that Resolve
+// would give. It is far cheaper than resolving every experience.
+func (t *Tree) Loops() iter.Seq2[*contentv1.ExperienceInfo, error] {
+	return func(yield func(*contentv1.ExperienceInfo, error) bool) {
+		if t.tangle == nil {
+			return
+		}
+		set, given := t.newLinkSet(), map[string]bool{}
+		for id, n := range t.nodes {
+			// Available parents never loop by themselves, so every loop has an experience with other edges.
+			if !t.available(id) || len(t.optional[id])+len(t.targets[id]) == 0 {
+				continue
+			}
+			set.add(id, cause{relation: asRequested})
+			set.truncate(0)
+			if loop := set.looped[id]; loop != "" && !given[loop] {
+				if given[loop] = true; !yield(t.Info(id), loopError("", n, loop)) {
+					return
+				}
+			}
+		}
 	}
-	if _, loop := t.start(n.id); loop != "" {
-		return loopError("", n, loop)
-	}
-	return nil
 }
 
 func loopError(preface string, requested *node, loop string) error {

@@ -89,7 +89,6 @@ func TestARefusalNamesTheDisabledPackBehindIt(t *testing.T) {
 	expectError(t, err, experience.ErrNotFound, "check the spelling")
 }
 
-// Each extender walks the whole ring, which stays cheap only while a step allocates nothing.
 func TestManyExtendersThatBringTheSameLongLoop(t *testing.T) {
 	const count = 500
 	spec := packtest.Spec(t, `{name: base, experiences: [{tag: Base, base: true}]}`)
@@ -97,16 +96,22 @@ func TestManyExtendersThatBringTheSameLongLoop(t *testing.T) {
 		ring, extender, base := fmt.Sprint("R", i), fmt.Sprint("X", i), []string{"Base"}
 		spec.Experiences = append(spec.Experiences,
 			&contentv1.Experience{Tag: ring, Guid: packtest.GUID(ring), AttachTo: base, OptionalDependencies: []string{fmt.Sprint("R", i+1)}},
-			&contentv1.Experience{Tag: extender, Guid: packtest.GUID(extender), AttachTo: base, Extends: base, OptionalDependencies: []string{"R0"}})
+			&contentv1.Experience{Tag: extender, Guid: packtest.GUID(extender), AttachTo: base, Extends: base, OptionalDependencies: []string{ring}})
 	}
 	closing := packtest.Spec(t, fmt.Sprintf(`{name: mod, experiences: [{tag: R%d, attachTo: [Base], optionalDependencies: [R0]}]}`, count))
 	tree := newTree(t, experience.Install{Packs: packtest.Checked(t, spec, closing)})
 
 	var chain *contentv1.Chain
 	allocations := testing.AllocsPerRun(1, func() { chain = resolve(t, tree, "Base").Proto() })
-	if len(chain.Links) != 1 || len(chain.Skipped) != count || allocations > 50*count {
+	if len(chain.Links) != 1 || len(chain.Skipped) != count || allocations > 10*count {
 		t.Errorf("%d links and %d skipped took %.0f allocations", len(chain.Links), len(chain.Skipped), allocations)
 	}
+	var failing []string
+	for e, err := range tree.Loops() {
+		failing = append(failing, e.GetTag())
+		expectError(t, err, experience.ErrLoop, "R0 → R1 → R2")
+	}
+	expectLines(t, failing, "R0")
 }
 
 func TestTheChainDigestIsOfGUIDsAndContentIDs(t *testing.T) {

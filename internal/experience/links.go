@@ -25,20 +25,18 @@ type linkSet struct {
 	tree   *Tree
 	links  []int
 	causes []cause
-	// looped holds the loop that adding each node is known to make. Links only grow, so it stays true.
+	// looped holds the loop that adding each node is known to make. More links never undo one.
 	looped map[int]string
 	// finder is nil if the tree has nothing that could loop.
 	finder *graph.Finder
 }
 
-// start gives the links that an Available experience brings by itself, or else the loop that they make.
-func (t *Tree) start(requested int) (s *linkSet, loop string) {
-	s = &linkSet{tree: t, causes: make([]cause, len(t.nodes)), looped: map[int]string{}}
+func (t *Tree) newLinkSet() *linkSet {
+	s := &linkSet{tree: t, causes: make([]cause, len(t.nodes)), looped: map[int]string{}}
 	if t.tangle != nil {
 		s.finder = graph.NewFinder(t.waits)
 	}
-	s.add(requested, cause{relation: asRequested})
-	return s, s.looped[requested]
+	return s
 }
 
 // addExtenders adds every extender of a link that makes no loop, the lowest tag first.
@@ -107,13 +105,19 @@ func (s *linkSet) takeBack(before int, culprits []int, loop string) {
 			brought[s.causes[id].related] += count
 		}
 	}
-	all := brought[added[0]]
 	for _, id := range added {
-		if s.causes[id] = (cause{}); brought[id] == all {
+		if brought[id] == brought[added[0]] {
 			s.looped[id] = loop
 		}
 	}
-	s.links = s.links[:before]
+	s.truncate(before)
+}
+
+func (s *linkSet) truncate(length int) {
+	for _, id := range s.links[length:] {
+		s.causes[id] = cause{}
+	}
+	s.links = s.links[:length]
 }
 
 func (s *linkSet) include(id int, why cause) {

@@ -48,7 +48,10 @@ func installWarnings(contents *packfile.Contents, given versions) []packfile.Pro
 			warnings = append(warnings, warning)
 		}
 	}
-	return append(warnings, loopWarnings(contents, tree)...)
+	for e, err := range tree.Loops() {
+		warnings = append(warnings, problemAt(contents, e, apierror.Message(err)))
+	}
+	return warnings
 }
 
 // withoutUncheckedRanges drops the ranges for a version that wasn't given. They would all fail, and hide
@@ -82,20 +85,6 @@ func secondBaseWarnings(packs []*packfile.Pack) []packfile.Problem {
 		case first.Spec.GetName() != p.Spec.GetName():
 			warnings = append(warnings, p.Problem(fmt.Sprintf("spec.experiences[%d].base", at),
 				fmt.Sprintf("%s has a base experience too, and an install has exactly one", first.Pack)))
-		}
-	}
-	return warnings
-}
-
-// loopWarnings finds chains that loop across packs, which no single pack shows.
-func loopWarnings(contents *packfile.Contents, tree *experience.Tree) []packfile.Problem {
-	var warnings []packfile.Problem
-	for _, e := range tree.Experiences() {
-		if len(e.GetOptionalDependencies())+len(e.GetExtends()) == 0 {
-			continue
-		}
-		if err := tree.CheckLoop(e.GetTag()); err != nil {
-			warnings = append(warnings, problemAt(contents, e, apierror.Message(err)))
 		}
 	}
 	return warnings

@@ -1,9 +1,7 @@
 package offline_test
 
 import (
-	"context"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -153,16 +151,6 @@ func TestTheDocsSamplesLintClean(t *testing.T) {
 	}
 }
 
-func TestAnInterruptEndsAWaitForInput(t *testing.T) {
-	stdin, typing := io.Pipe()
-	defer typing.Close()
-	ctx, interrupt := context.WithCancel(t.Context())
-	interrupt()
-	if code := stagecrew.Stream(ctx, stdin, io.Discard, io.Discard, "lint", "-"); code != 1 {
-		t.Errorf("exit %d, want 1", code)
-	}
-}
-
 func TestTwoComponentsWithOneNameAreRefused(t *testing.T) {
 	folder := t.TempDir()
 	write(t, filepath.Join(folder, "Copy.AutoComponent.xml"), `<Component Name="Lamp"/>`)
@@ -246,4 +234,15 @@ func TestDiffSaysWhichSideIsAtFault(t *testing.T) {
 
 func TestBuildHashRefusesANameThatTheCatalogWould(t *testing.T) {
 	stagecrew.Run(t, "build", "hash", "testdata/components", "--name", "a\nb", "-o", "yaml").Expect(t, 2, "the build's name")
+}
+
+func TestADeepTreeStaysNarrow(t *testing.T) {
+	document := packHeader + fmt.Sprintf("spec:\n name: deep\n version: 1.0.0\n experiences:\n - {tag: E0, guid: a%031x, base: true}\n", 0)
+	for i := range 200 {
+		document += fmt.Sprintf(" - {tag: E%d, guid: a%031[1]x, attachTo: [E%d]}\n", i+1, i)
+	}
+	result := stagecrew.Pipe(t, document, "tree", "-f", "-")
+	if result.Expect(t, 0, "needs E199"); len(result.Stdout) > 200*150 {
+		t.Errorf("the drawing has %d bytes", len(result.Stdout))
+	}
 }

@@ -72,7 +72,7 @@ func drawTree(experiences []*contentv1.ExperienceInfo) cli.Table {
 	// What is still undrawn after the base and the strays hangs from a loop of parents.
 	for _, roots := range [][]*contentv1.ExperienceInfo{base, strays, experiences} {
 		for _, e := range roots {
-			d.draw(e, "", "")
+			d.draw(e, 0, "", "")
 		}
 	}
 	return d.table
@@ -87,7 +87,10 @@ func firstKnown(tags []string, known map[string]bool) string {
 	return ""
 }
 
-func (d *drawing) draw(e *contentv1.ExperienceInfo, branch, trunk string) {
+// maxIndent keeps one deep branch from widening every line. Below it, the notes name each parent.
+const maxIndent = 20
+
+func (d *drawing) draw(e *contentv1.ExperienceInfo, depth int, branch, trunk string) {
 	key := pack.Key(e.GetTag())
 	if d.drawn[key] {
 		return
@@ -97,7 +100,7 @@ func (d *drawing) draw(e *contentv1.ExperienceInfo, branch, trunk string) {
 	if e.GetPack() != nil {
 		packName = cli.PackName(e.GetPack())
 	}
-	d.table.Add(branch+e.GetTag(), cli.Cell(e.GetDisplayName()), cli.Cell(packName), cli.Enum(e.GetAvailability()), notes(e))
+	d.table.Add(branch+e.GetTag(), cli.Cell(e.GetDisplayName()), cli.Cell(packName), cli.Enum(e.GetAvailability()), notes(e, depth > maxIndent))
 
 	var children []*contentv1.ExperienceInfo
 	for _, child := range d.children[key] {
@@ -106,26 +109,31 @@ func (d *drawing) draw(e *contentv1.ExperienceInfo, branch, trunk string) {
 		}
 	}
 	for i, child := range children {
-		if i < len(children)-1 {
-			d.draw(child, trunk+"├─ ", trunk+"│  ")
-		} else {
-			d.draw(child, trunk+"└─ ", trunk+"   ")
+		switch {
+		case depth >= maxIndent:
+			d.draw(child, depth+1, trunk+"…  ", trunk)
+		case i < len(children)-1:
+			d.draw(child, depth+1, trunk+"├─ ", trunk+"│  ")
+		default:
+			d.draw(child, depth+1, trunk+"└─ ", trunk+"   ")
 		}
 	}
 }
 
-func notes(e *contentv1.ExperienceInfo) string {
+func notes(e *contentv1.ExperienceInfo, unindented bool) string {
 	if e.GetAvailability() != contentv1.Availability_AVAILABILITY_AVAILABLE && e.GetPack() != nil {
 		return e.GetReason()
 	}
 	var parts []string
-	note := func(least int, what string, tags []string) {
-		if len(tags) >= least {
+	note := func(what string, tags []string) {
+		if len(tags) > 0 {
 			parts = append(parts, fmt.Sprint(what, " ", strings.Join(tags, ", ")))
 		}
 	}
-	note(2, "needs", e.GetParents())
-	note(1, "may use", e.GetOptionalDependencies())
-	note(1, "extends", e.GetExtends())
+	if unindented || len(e.GetParents()) > 1 {
+		note("needs", e.GetParents())
+	}
+	note("may use", e.GetOptionalDependencies())
+	note("extends", e.GetExtends())
 	return strings.Join(parts, "; ")
 }
