@@ -80,8 +80,11 @@ func unwrap(stream grpc.ServerStream) grpc.ServerStream {
 // be written, and the stream knows when none does: it poses as the pool of each buffer, to which
 // gRPC gives that back once it has written it.
 type grpcStream struct {
-	stream   grpc.ServerStream
-	sender   hub.Sender
+	stream grpc.ServerStream
+	sender hub.Sender
+	// posted is a slice of slot, for the one message on its way. Reusing both spares each frame two allocations.
+	posted   mem.BufferSlice
+	slot     [1]mem.Buffer
 	received chassis.Raw
 }
 
@@ -97,8 +100,9 @@ func (s *grpcStream) Receive(maxBytes int) ([]byte, error) {
 }
 
 func (s *grpcStream) Post(message []byte, sender hub.Sender) {
-	s.sender = sender
-	if err := s.stream.SendMsg(mem.BufferSlice{mem.NewBuffer(copyToPost(message), s)}); err != nil {
+	s.sender, s.slot[0] = sender, mem.NewBuffer(copyToPost(message), s)
+	s.posted = s.slot[:]
+	if err := s.stream.SendMsg(&s.posted); err != nil {
 		sender.Failed(err)
 	}
 }
