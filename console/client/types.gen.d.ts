@@ -1533,7 +1533,7 @@ export namespace wire {
     /** Who the ticket says that the client is. */
     member: string;
     encoding: Encoding;
-    /** The highest sequence that the relay has taken from this member. New inputs must be above it. */
+    /** The highest of this member's sequences that the relay has taken or the authority has processed. New inputs must be above it. */
     lastSequence: bigint;
   }
   /** What changed for one member. After each change, every pose that the client holds has its parent's too. */

@@ -424,7 +424,7 @@ type Welcome struct {
 	// Who the ticket says that the client is.
 	Member   string   `protobuf:"bytes,1,opt,name=member,proto3" json:"member,omitempty"`
 	Encoding Encoding `protobuf:"varint,2,opt,name=encoding,proto3,enum=stagecrew.relay.v1.Encoding" json:"encoding,omitempty"`
-	// The highest sequence that the relay has taken from this member. New inputs must be above it.
+	// The highest of this member's sequences that the relay has taken or the authority has processed. New inputs must be above it.
 	LastSequence  uint64 `protobuf:"varint,3,opt,name=last_sequence,json=lastSequence,proto3" json:"last_sequence,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
