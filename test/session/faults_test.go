@@ -192,7 +192,7 @@ func TestADamagedSessionHarmsNoOther(t *testing.T) {
 	must.Get(c.etcd.Put(c.ctx, "session/head/default/hollow", ""))(t)
 	m := c.create("sound", shortLease)
 	refused(c.a.UpdateSession(c.ctx, &sessionv1.UpdateSessionRequest{Session: "hollow"}))(t, "INTERNAL")
-	refusal := refused(c.a.CreateSession(c.ctx, c.createRequest("garbled")))(t, "STORAGE_DAMAGED")
+	refusal := refused(c.a.CreateSession(c.ctx, c.createRequest("garbled")))(t, "INTERNAL")
 	equal(t, "naming the key", strings.Contains(refusal.Message(), "session/head/default/garbled"), true)
 	testenv.Eventually(t, "the other's duties", func() bool { return m.get().Authority.Orphaned })
 	must.Get(c.a.ListSessions(c.ctx, &sessionv1.ListSessionsRequest{}))(t)

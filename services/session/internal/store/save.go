@@ -5,15 +5,12 @@ import (
 	"errors"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
-	"google.golang.org/grpc/codes"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/stagecrew/stagecrew/internal/apierror"
 	"github.com/stagecrew/stagecrew/services/session/internal/layout"
 	"github.com/stagecrew/stagecrew/services/session/internal/state"
 )
-
-var errDamaged = apierror.Define(codes.DataLoss, "STORAGE_DAMAGED")
 
 // save stores a draft on top of its base, and of nothing else.
 func (s *Store) save(d *state.Draft) (_ *state.Session, err error) {
@@ -58,7 +55,7 @@ func (s *Store) save(d *state.Draft) (_ *state.Session, err error) {
 	revision, err := s.commit(context.Background(), w)
 	if errors.Is(err, errConflict) && s.Damaged(layout.HeadKey(d.Key)) {
 		// The mirror can never hold the version that is in the way, so trying again would never end.
-		err = errDamaged.New("the record of session %s is damaged: an operator must delete %s from etcd", d.Key, layout.HeadKey(d.Key))
+		err = apierror.Internal.New("the record of session %s is damaged: an operator must delete %s from etcd", d.Key, layout.HeadKey(d.Key))
 	}
 	if err != nil {
 		return nil, err
