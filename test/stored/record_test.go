@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
+	"strconv"
 	"testing"
 
 	"google.golang.org/protobuf/encoding/protojson"
@@ -71,6 +72,12 @@ func (c cluster) fill(t *testing.T) {
 	must.Get(c.sessions.ReportMember(ctx, &sessionv1.ReportMemberRequest{
 		Session: sessionName, Epoch: epoch, Member: "ada", Revision: 2, Phase: sessionv1.Phase_PHASE_READY,
 	}))(t)
+
+	must.Get(c.sessions.Join(ctx, &sessionv1.JoinRequest{Session: sessionName, Players: []*sessionv1.Player{{Id: "cy", Install: withDLC}}}))(t)
+	must.Get(c.sessions.Kick(ctx, &sessionv1.KickRequest{Session: sessionName, Member: "cy"}))(t)
+	for n := range 40 { // which moves the receipts so far into a record of their own
+		must.Get(c.sessions.UpdateSession(ctx, &sessionv1.UpdateSessionRequest{Session: sessionName, RequestId: strconv.Itoa(n)}))(t)
+	}
 
 	must.Get(c.sessions.ReleaseSession(ctx, &sessionv1.ReleaseSessionRequest{Session: sessionName, Epoch: epoch}))(t)
 }
