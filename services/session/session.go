@@ -14,8 +14,10 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"google.golang.org/grpc"
 
+	"github.com/stagecrew/stagecrew/internal/component"
 	"github.com/stagecrew/stagecrew/internal/etcdkv"
 	assignmentv1 "github.com/stagecrew/stagecrew/internal/gen/stagecrew/assignment/v1"
+	"github.com/stagecrew/stagecrew/internal/pack"
 	"github.com/stagecrew/stagecrew/internal/ticket"
 	"github.com/stagecrew/stagecrew/services/session/internal/access"
 	"github.com/stagecrew/stagecrew/services/session/internal/api"
@@ -86,10 +88,10 @@ func (c Config) WithDefaults() Config {
 	c.RenewalWindow = cmp.Or(c.RenewalWindow, time.Hour)
 	c.MaxMembers = cmp.Or(c.MaxMembers, 10_000)
 	c.MaxParty = cmp.Or(c.MaxParty, 1000)
-	c.MaxInstallPacks = cmp.Or(c.MaxInstallPacks, 2000)
+	c.MaxInstallPacks = cmp.Or(c.MaxInstallPacks, pack.DefaultMaxPerInstall)
 	c.MaxInstallBytes = cmp.Or(c.MaxInstallBytes, 1400<<10)
-	c.MaxInlineBytes = cmp.Or(c.MaxInlineBytes, 256<<10)
-	c.MaxComponents = cmp.Or(c.MaxComponents, 10_000)
+	c.MaxInlineBytes = cmp.Or(c.MaxInlineBytes, pack.DefaultMaxInlineBytes)
+	c.MaxComponents = cmp.Or(c.MaxComponents, component.DefaultMaxComponents)
 	c.PlayerCallRate = cmp.Or(c.PlayerCallRate, 50)
 	c.InstallQuota = cmp.Or(c.InstallQuota, 128<<20)
 	return c
