@@ -37,7 +37,7 @@ func newEcho(t *testing.T, message []byte) *echo {
 
 	connect := func(context.Context, string, string) (net.Conn, error) { return network.Dial() }
 	var err error
-	e.client, _, err = websocket.Dial(t.Context(), "ws://relay.test", &websocket.DialOptions{
+	e.client, _, err = websocket.Dial(t.Context(), "ws://relay.test", &websocket.DialOptions{ //nolint:bodyclose // The socket owns the body.
 		HTTPClient:     &http.Client{Transport: &http.Transport{DialContext: connect}},
 		OnPingReceived: func(context.Context, []byte) bool { return e.pings.Add(1) > 0 },
 	})
