@@ -89,6 +89,21 @@ func TestWithoutTheCatalogWhatIsCachedStillResolves(t *testing.T) {
 		"UNAVAILABLE", "catalog")
 }
 
+func TestCallersWhoFindTheCacheColdShareEachFetch(t *testing.T) {
+	c := start(t, resolver.Config{})
+	specs := []string{base}
+	for i := range 29 {
+		specs = append(specs, fmt.Sprintf(`{name: mod%d}`, i))
+	}
+	install := c.publish(specs...)
+	var callers sync.WaitGroup
+	for range 20 {
+		callers.Go(func() { expect(t, fmt.Sprintln(c.arena(install)), "Base Arena <nil>\n") })
+	}
+	callers.Wait()
+	expect(t, c.fetches.Load(), 30)
+}
+
 func TestTheCacheStaysWithinItsBudgetAndTheAnswersRight(t *testing.T) {
 	const budget = 50_000
 	metrics := prometheus.NewRegistry()

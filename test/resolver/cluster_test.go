@@ -3,7 +3,9 @@
 package resolver_test
 
 import (
+	"context"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"google.golang.org/grpc"
@@ -36,14 +38,29 @@ type cluster struct {
 	conn        *grpc.ClientConn
 	catalog     catalogv1.CatalogServiceClient
 	stopCatalog func()
+	fetches     *atomic.Int64
 }
 
 func start(t *testing.T, config resolver.Config) cluster {
 	t.Helper()
 	catalogServer := chassistest.Serve(t, must.Get(catalog.New(t.Context(), catalog.Config{Etcd: etcdtest.Client(t)}))(t))
-	config.Catalog = catalogServer.Conn
+	counting := &countingConn{ClientConn: catalogServer.Conn}
+	config.Catalog = counting
 	conn := chassistest.Serve(t, must.Get(resolver.New(t.Context(), config))(t)).Conn
-	return cluster{resolverv1.NewResolverServiceClient(conn), t, conn, catalogv1.NewCatalogServiceClient(catalogServer.Conn), catalogServer.Stop}
+	return cluster{resolverv1.NewResolverServiceClient(conn), t, conn, catalogv1.NewCatalogServiceClient(catalogServer.Conn), catalogServer.Stop, &counting.fetches}
+}
+
+// countingConn counts the packs that the resolver fetches.
+type countingConn struct {
+	*grpc.ClientConn
+	fetches atomic.Int64
+}
+
+func (c *countingConn) Invoke(ctx context.Context, method string, request, reply any, options ...grpc.CallOption) error {
+	if method == catalogv1.CatalogService_GetPack_FullMethodName {
+		c.fetches.Add(1)
+	}
+	return c.ClientConn.Invoke(ctx, method, request, reply, options...)
 }
 
 // publish gives an install of the packs.

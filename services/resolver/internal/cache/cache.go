@@ -77,6 +77,15 @@ func (t Table[V]) Get(name string) (value V, ok bool) {
 	return found.value.(V), true
 }
 
+// Peek is Get for a second look, which the metrics don't count.
+func (t Table[V]) Peek(name string) (value V, ok bool) {
+	t.cache.mu.Lock()
+	defer t.cache.mu.Unlock()
+	found, _ := t.cache.entries.Peek(key{t.kind, name})
+	value, ok = found.value.(V)
+	return value, ok
+}
+
 // Put keeps a value that holds about so many bytes, unless it alone would overfill the cache.
 func (t Table[V]) Put(name string, value V, bytes int) {
 	c, added := t.cache, entry{value, bytes + len(name) + overhead}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-hclog"
+	"golang.org/x/sync/singleflight"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -46,6 +47,8 @@ type Loader struct {
 	packs   cache.Table[sizedPack]
 	builds  cache.Table[*contentv1.Build]
 	trees   cache.Table[*experience.Tree]
+
+	fetching singleflight.Group // by a pack's key
 }
 
 // New makes a loader.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	catalogv1 "github.com/stagecrew/stagecrew/gen/stagecrew/catalog/v1"
@@ -62,7 +63,7 @@ func (l *Loader) publishedPacks(ctx context.Context, game string, refs []*conten
 		var cached bool
 		if packs[i], cached = l.packs.Get(game + "/" + digest); !cached {
 			fetches.Go(func() (err error) {
-				packs[i], err = l.fetchPack(ctx, game, refs[i])
+				packs[i], err = l.sharedFetch(ctx, game, digest, refs[i])
 				return err
 			})
 		}
@@ -94,6 +95,26 @@ func (l *Loader) lookUpDigests(ctx context.Context, game string, refs []*content
 		l.digests.Put(versionKey(game, info.GetName(), info.GetVersion()), info.GetDigest(), len(info.GetDigest()))
 	}
 	return digests, nil
+}
+
+// sharedFetch makes one call for all who want a pack at once, as every session does after a restart or a patch.
+// The call outlives the caller that began it, whose leaving must not fail the others.
+func (l *Loader) sharedFetch(ctx context.Context, game, digest string, ref *contentv1.PackRef) (sizedPack, error) {
+	if err := ctx.Err(); err != nil {
+		return sizedPack{}, status.FromContextError(err).Err()
+	}
+	key := game + "/" + digest
+	select {
+	case result := <-l.fetching.DoChan(key, func() (any, error) {
+		if p, cached := l.packs.Peek(key); cached {
+			return p, nil
+		}
+		return l.fetchPack(context.WithoutCancel(ctx), game, ref)
+	}):
+		return result.Val.(sizedPack), result.Err
+	case <-ctx.Done():
+		return sizedPack{}, status.FromContextError(ctx.Err()).Err()
+	}
 }
 
 // fetchPack doesn't check the pack again: what the catalog once took must resolve for good, even if a
