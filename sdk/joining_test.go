@@ -114,8 +114,8 @@ func TestKickAndEndGiveTheirReasons(t *testing.T) {
 	if receive(t, bob.Done()); !errors.Is(bob.Err(), sdk.ErrSessionEnded) || !strings.Contains(bob.Err().Error(), "closing time") {
 		t.Errorf("bob stopped with %v", bob.Err())
 	}
-	if _, err := s.Invite(patient(t), "cy", 0); !errors.Is(err, sdk.ErrClosed) {
-		t.Errorf("a call after End gives %v", err)
+	if _, err := s.Invite(patient(t), "cy", 0); !errors.Is(err, sdk.ErrClosed) || s.Status().Warning() != "Disconnected." {
+		t.Errorf("a call after End gives %v, and the warning is %q", err, s.Status().Warning())
 	}
 }
 

@@ -109,6 +109,9 @@ func (m *Mirror) visit(change *wire.Change) {
 		change.Object.Data = &Replica{state: change.Object, clock: &m.clock}
 	}
 	replica := replicaOf(change.Object)
+	if replica == nil && change.Object != nil {
+		return // its entry made no sense, so the game never heard of it
+	}
 	var callback func(*Replica)
 	switch change.Kind {
 	case wire.Enter:
@@ -147,7 +150,7 @@ func (m *Mirror) Object(id uint64) *Replica { return replicaOf(m.state.Object(id
 func (m *Mirror) Objects() iter.Seq[*Replica] {
 	return func(yield func(*Replica) bool) {
 		for o := range m.state.All() {
-			if !yield(replicaOf(o)) {
+			if replica := replicaOf(o); replica != nil && !yield(replica) {
 				return
 			}
 		}

@@ -3,6 +3,7 @@ package sdk
 import (
 	"errors"
 	"math"
+	"slices"
 	"testing"
 	"time"
 
@@ -112,6 +113,22 @@ func TestAFrameThatMakesNoSenseForcesAResync(t *testing.T) {
 	th.play(&relayv1.Frame{Snapshot: true, Synced: true}, enter(4, 0))
 	if th.Object(1) != nil || th.Object(4) == nil || !th.Synced() {
 		t.Error("the next snapshot should replace everything")
+	}
+}
+
+func TestAnEntryThatFailsHalfwayIsNeverShown(t *testing.T) {
+	th := newTheatre(t)
+	var left []uint64
+	th.config.OnLeave = func(r *Replica) { left = append(left, r.ID()) }
+	orphan := enter(3, 0)
+	orphan.Parent = new(uint64(99))
+	th.play(&relayv1.Frame{}, orphan)
+	if shown := slices.Collect(th.Objects()); th.aborted == nil || len(shown) != 2 {
+		t.Errorf("the objects are %v", shown)
+	}
+	th.play(&relayv1.Frame{Snapshot: true})
+	if !slices.Equal(left, []uint64{1, 2}) {
+		t.Errorf("%v left", left)
 	}
 }
 

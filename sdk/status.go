@@ -1,6 +1,8 @@
 package sdk
 
 import (
+	"errors"
+
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 )
 
@@ -19,6 +21,8 @@ type Status struct {
 // Warning returns a sentence for the screen about the gravest thing wrong, or "" if nothing is.
 func (s Status) Warning() string {
 	switch {
+	case errors.Is(s.Err, ErrClosed):
+		return "Disconnected."
 	case s.Err != nil:
 		return "Disconnected: " + s.Err.Error()
 	case s.Verdict != nil && !s.Verdict.GetCanPlay():
