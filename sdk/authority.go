@@ -66,6 +66,7 @@ type Authority struct {
 	following    bool // false until an adopted world has arrived
 	followed     *sessionv1.Decision
 	members      map[string]*sessionv1.Member
+	listed       bool // members has been filled by a snapshot
 	lastMismatch time.Time
 	onJoin       []func(*sessionv1.Member)
 	onMember     []func(*sessionv1.Member)
@@ -95,7 +96,8 @@ func (c *Cluster) Create(ctx context.Context, runner *Runner, config SessionConf
 	return a, nil
 }
 
-// Claim takes over an orphaned session, with its decision and its members, under a new epoch.
+// Claim takes over an orphaned session, with its decision and its members, under a new epoch. Once it
+// returns, [Authority.Members] has them all.
 // An install that cannot run the decision gets a [*MismatchError]. ctx bounds only the call.
 func (c *Cluster) Claim(ctx context.Context, runner *Runner, config ClaimConfig) (*Authority, error) {
 	if config.Adopt && config.World == nil {
@@ -117,7 +119,10 @@ func (c *Cluster) Claim(ctx context.Context, runner *Runner, config ClaimConfig)
 	if err == nil {
 		err = a.hold(ctx, response.GetSession(), response.GetTicket(), config.Adopt)
 	}
-	// If only the adoption failed, the lease is left to run out, like that of any server that gave up.
+	if err == nil {
+		err = a.awaitAnswer(ctx, "the session's members", func() bool { return a.listed })
+	}
+	// If only a wait failed, the lease is left to run out, like that of any server that gave up.
 	if err := a.opened(err); err != nil {
 		return nil, fmt.Errorf("claiming the session %q: %w", config.Name, err)
 	}

@@ -3,7 +3,6 @@ package sdk
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/google/uuid"
@@ -78,10 +77,8 @@ func (c *Client) join(ctx context.Context, config JoinConfig) error {
 	c.tasks.Go(c.keepReporting)
 	c.tasks.Go(func() { c.keepWatching(&sessionv1.WatchSessionRequest{}) })
 	// After a ticket, only the watch tells of the session.
-	ctx, cancel := context.WithTimeout(ctx, c.caller.retryTimeout)
-	defer cancel()
-	if err := c.await(ctx, func() bool { return c.session != nil && c.id != "" }); err != nil {
-		return fmt.Errorf("waiting to hear of the session: %w", err)
+	if err := c.awaitAnswer(ctx, "the session", func() bool { return c.session != nil && c.id != "" }); err != nil {
+		return err
 	}
 	if config.Mirror != nil {
 		c.feedMirror(config.Mirror)

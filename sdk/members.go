@@ -95,7 +95,7 @@ func (a *Authority) OnDeparture(callback func(*sessionv1.Departure)) {
 }
 
 // OnMismatch calls back with the whole verdict on each player whose install doesn't match,
-// whatever the policy withholds from the player. It is logged too.
+// whatever the policy withholds from the player. It is logged too. A successor may hear of recent ones again.
 func (a *Authority) OnMismatch(callback func(*sessionv1.Mismatch)) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -112,6 +112,7 @@ func (a *Authority) observe(change *sessionv1.WatchSessionResponse) {
 		a.remove(departure)
 	}
 	if change.GetSnapshot() {
+		a.listed = true
 		a.removeAllBut(change.GetMembers())
 		a.reportAgainLocked(a.session.GetDecision().GetRevision(), a.session.GetDecision().GetPhase())
 	}

@@ -3,6 +3,7 @@ package sdk
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"sync"
 	"time"
@@ -142,6 +143,16 @@ func (p *presence) await(ctx context.Context, condition func() bool) error {
 		return err
 	}
 	return p.Err()
+}
+
+// awaitAnswer is await for something that a call needs, and so lasts no longer than a call is retried.
+func (p *presence) awaitAnswer(ctx context.Context, what string, condition func() bool) error {
+	ctx, cancel := context.WithTimeout(ctx, p.caller.retryTimeout)
+	defer cancel()
+	if err := p.await(ctx, condition); err != nil {
+		return fmt.Errorf("waiting for %s: %w", what, err)
+	}
+	return nil
 }
 
 func (p *presence) setStatus(change func(*Status)) {

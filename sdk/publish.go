@@ -2,7 +2,6 @@ package sdk
 
 import (
 	"context"
-	"fmt"
 
 	"google.golang.org/protobuf/proto"
 
@@ -30,12 +29,7 @@ func (a *Authority) carryWorld(ctx context.Context, adopt bool) error {
 			})
 		})
 	})
-	ctx, cancel := context.WithTimeout(ctx, a.caller.retryTimeout)
-	defer cancel()
-	if err := a.await(ctx, func() bool { return !adopting }); err != nil {
-		return fmt.Errorf("waiting for the relay's copy of the world: %w", err)
-	}
-	return nil
+	return a.awaitAnswer(ctx, "the relay's copy of the world", func() bool { return !adopting })
 }
 
 // publish runs one stream until it fails.

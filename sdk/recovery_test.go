@@ -168,6 +168,19 @@ func TestReleaseHandsOverEveryFlushedTick(t *testing.T) {
 	}
 }
 
+func TestASuccessorKnowsTheMembersAtOnce(t *testing.T) {
+	r := newRig(t)
+	s := r.host(install(t), sdk.SessionConfig{})
+	r.join("ada", install(t), nil)
+	bob := r.join("bob", install(t), nil)
+	check(t, s.Release(patient(t)))
+	check(t, bob.Leave(patient(t)))
+	successor := must.Get(r.cluster.Claim(patient(t), s.machine.Runner, sdk.ClaimConfig{Name: "match"}))(t)
+	if members := successor.Members(); len(members) != 1 || members[0].GetId() != "ada" {
+		t.Errorf("the members are %v", members)
+	}
+}
+
 func TestAClaimNeedsAMatchingInstall(t *testing.T) {
 	r := newRig(t)
 	check(t, r.host(install(t, "night.yaml"), sdk.SessionConfig{Start: race}).Release(patient(t)))
