@@ -120,6 +120,16 @@ func ExampleCluster_Claim() {
 		log.Print(err)
 		return
 	}
+	authority.OnDeparture(func(gone *sessionv1.Departure) { world.Delete(world.View(gone.Member).Viewpoint) })
+	seated := map[string]bool{}
+	for _, member := range authority.Members() {
+		seated[member.Id] = true
+	}
+	for _, object := range world.Objects() {
+		if object.Type == "player" && !seated[object.Owner] { // they left between the two servers
+			world.Delete(object.ID)
+		}
+	}
 	authority.OnJoin(func(member *sessionv1.Member) {
 		if world.View(member.Id).Viewpoint == 0 { // the others have come with the world
 			world.SetView(member.Id, sdk.View{Viewpoint: world.Spawn(sdk.Object{Type: "player", Owner: member.Id})})

@@ -137,7 +137,8 @@ func (r *Runner) IsActive(name string) bool {
 
 // Wait blocks until the newest experience asked for is running and its Ready callbacks have
 // returned. If it could not be activated, the one before it keeps running and Wait says why:
-// a [*StageError] or, on a client, a [*MismatchError]. Stages and Ready callbacks must not call it.
+// a [*StageError] or, on a client, a [*MismatchError]. If none has been asked for yet, it waits for one.
+// Stages and Ready callbacks must not call it.
 func (r *Runner) Wait(ctx context.Context) (*Experience, error) {
 	var (
 		ready   *Experience

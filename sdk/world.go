@@ -116,7 +116,8 @@ func (w *World) Tick() uint64 {
 }
 
 // Event is a one-shot message from the authority. Events arrive in order and are never replayed:
-// one that is emitted while the relay is out of reach is lost, and is a [Problem].
+// one that is emitted while the relay is out of reach is lost, and is a [Problem]. Nor is one kept for a
+// member who is not connected, as is usual when [Authority.OnJoin] is called.
 type Event struct {
 	Name string
 	// Object sends it to those who see that object.

@@ -45,6 +45,7 @@ func main() {
 		}
 		world.Flush()
 	}
+	check(authority.Err())
 	check(authority.End(context.Background(), "the server was stopped"))
 }
 
