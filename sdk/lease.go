@@ -16,14 +16,20 @@ const defaultLease = 10 * time.Second
 func (a *Authority) keepLease() {
 	lease := cmp.Or(a.Session().GetAuthority().GetLease().AsDuration(), defaultLease)
 	request := &sessionv1.HeartbeatRequest{Game: a.game, Session: a.name, Epoch: a.epoch}
+	renewed := time.Now()
 	for pause := lease / 3; sleep(a.life, jitter(pause)); {
-		// The short timeout leaves room for another replica within the lease.
-		_, err := attempt(a.life, a.caller, max(lease/3, time.Second), a.cluster.sessions.Heartbeat, request)
+		// A short timeout leaves room for another replica within the lease. After that, a slow answer beats none.
+		timeout := max(lease/3, time.Second)
+		if time.Since(renewed) > lease {
+			timeout = max(timeout, attemptTimeout)
+		}
+		_, err := attempt(a.life, a.caller, timeout, a.cluster.sessions.Heartbeat, request)
 		if Reason(err) == reasonOrphaned {
 			err = a.reclaim()
 		}
-		pause = lease / 3
-		if err != nil {
+		if err == nil {
+			pause, renewed = lease/3, time.Now()
+		} else {
 			a.log.Debug("a heartbeat failed", "error", err)
 			a.refused(a.life, err)
 			pause = min(lease/10, longestPause)

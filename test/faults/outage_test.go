@@ -10,6 +10,8 @@ import (
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 	"github.com/stagecrew/stagecrew/internal/apierror"
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
+	"github.com/stagecrew/stagecrew/sdk"
 	"github.com/stagecrew/stagecrew/test/faults/internal/rig"
 )
 
@@ -113,4 +115,26 @@ func awaitCollection(t *testing.T, sessions sessionv1.SessionServiceClient) {
 		_, err := sessions.GetSession(t.Context(), &sessionv1.GetSessionRequest{Session: "abandoned"})
 		return apierror.Reason(err) == "SESSION_NOT_FOUND"
 	})
+}
+
+func TestServerReclaimsOverASlowLink(t *testing.T) {
+	t.Parallel()
+	c := rig.NewCluster(t, rig.Options{})
+	way, sessions := rig.NewProxy(t, c.Sessions...), sessionv1.NewSessionServiceClient(c.Dial("", c.Sessions...))
+	cluster := must.Get(sdk.Connect(sdk.Config{Address: way.Addr, RetryTimeout: testenv.Patience, Logger: rig.Quiet}))(t)
+	t.Cleanup(cluster.Close)
+	server := must.Get(cluster.Create(t.Context(), rig.Runner(t), sdk.SessionConfig{Name: "match", Lease: 2 * time.Second}))(t)
+	await := func(what string, orphaned bool) {
+		t.Helper()
+		testenv.Eventually(t, what, func() bool {
+			reply, _ := sessions.GetSession(t.Context(), &sessionv1.GetSessionRequest{Session: "match"})
+			authority := reply.GetSession().GetAuthority()
+			return authority.GetEpoch() == server.Session().GetAuthority().GetEpoch() && authority.GetOrphaned() == orphaned
+		})
+	}
+
+	way.Partition()
+	await("the lease to run out", true)
+	way.Delay(600 * time.Millisecond) // there and back is longer than a timely heartbeat waits
+	await("the server to take its session back", false)
 }
