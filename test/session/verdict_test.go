@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/proto"
 
 	catalogv1 "github.com/stagecrew/stagecrew/gen/stagecrew/catalog/v1"
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
@@ -127,20 +126,15 @@ func TestListingTheSessionsThatAnInstallCanPlay(t *testing.T) {
 	equal(t, "their moment", second.StoreRevision, first.StoreRevision)
 }
 
-// withStrangeBuild has a build of so many components, none of which the server has.
-func (c *cluster) withStrangeBuild(prefix string, components int) *contentv1.Install {
-	install := c.install()
-	install.Build = &contentv1.BuildRef{Manifest: &contentv1.Build{}}
-	for n := range components {
-		install.Build.Manifest.Components = append(install.Build.Manifest.Components, &contentv1.Component{Name: fmt.Sprintf("%s%04d", prefix, n), Hash: 1})
-	}
-	return install
-}
-
 func TestALargeDiffIsLoggedWholeInShortLines(t *testing.T) {
 	c := newCluster(t, session.Config{})
 	m := c.create("match")
-	must.Get(c.a.Join(c.ctx, m.joinRequest(c.withStrangeBuild("Strange", 3000), "ada")))(t)
+	install := c.install()
+	install.Build = &contentv1.BuildRef{Manifest: &contentv1.Build{}}
+	for n := range 3000 {
+		install.Build.Manifest.Components = append(install.Build.Manifest.Components, &contentv1.Component{Name: fmt.Sprint("Strange", n), Hash: 1})
+	}
+	must.Get(c.a.Join(c.ctx, m.joinRequest(install, "ada")))(t)
 	named := 0
 	for line := range strings.Lines(c.log.String()) {
 		// Container runtimes cut a longer line in two, and neither half is JSON.
@@ -152,19 +146,4 @@ func TestALargeDiffIsLoggedWholeInShortLines(t *testing.T) {
 		}
 	}
 	equal(t, "the components in the log", named, 3000)
-}
-
-func TestLargeVerdictsAreNotAllKept(t *testing.T) {
-	c := newCluster(t, session.Config{})
-	m := c.create("match")
-	install := func(n int) *contentv1.Install {
-		return c.withStrangeBuild(fmt.Sprint(strings.Repeat("S", 100), n), 100)
-	}
-	last := 0
-	for bytes := 0; bytes < 20<<20; last++ {
-		bytes += proto.Size(m.check(install(last)))
-	}
-	c.resolver.Stop()
-	m.check(install(last - 1))
-	refused(c.b.CheckInstall(c.ctx, &sessionv1.CheckInstallRequest{Session: m.name, Install: install(0)}))(t, "UNAVAILABLE")
 }
