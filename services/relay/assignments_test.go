@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	relayv1 "github.com/stagecrew/stagecrew/gen/stagecrew/relay/v1"
 	"github.com/stagecrew/stagecrew/internal/chassis"
 	assignmentv1 "github.com/stagecrew/stagecrew/internal/gen/stagecrew/assignment/v1"
 	"github.com/stagecrew/stagecrew/internal/testenv"
@@ -64,6 +65,20 @@ func TestASessionThatMovedDuringAnOutageIsDropped(t *testing.T) {
 	r.comeBack()
 	ann.endsWith("SESSION_MOVED")
 	r.awaitMetric("sessions", 0)
+}
+
+func TestASessionThatWentAndCameBackUnheardLosesItsOldWorld(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, relay.Limits{})
+	r.publish(overGRPC, epoch(5))
+	r.view(overGRPC, member("ann")).sees(1, 1)
+	r.cutOff()
+	returned := wholeSession("match")
+	returned.Generation += 2
+	r.comeBack(returned)
+	if r.attach(overGRPC, epoch(6), relayv1.AttachMode_ATTACH_MODE_ADOPT).read().GetAttached().GetHasWorld() {
+		t.Error("a successor was given the world from before the move")
+	}
 }
 
 func TestAnEndedSessionSaysWhy(t *testing.T) {

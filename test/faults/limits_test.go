@@ -13,8 +13,8 @@ import (
 )
 
 // TestLimits tries each limit at its default and one past it. The services run with the GOMEMLIMIT of their
-// manifests, and must never have needed more than their containers would allow. It runs alone, because the
-// search for 2,000 remedies takes seconds of CPU, and the resolver has only ten to answer in.
+// manifests, and must never have needed more than their containers would allow. It runs alone, because a
+// cold resolver takes seconds to fetch 2,000 packs, and has only ten to answer in.
 func TestLimits(t *testing.T) {
 	env := map[rig.Kind][]string{}
 	for _, kind := range []rig.Kind{rig.Catalog, rig.Resolver, rig.Session, rig.Relay} {

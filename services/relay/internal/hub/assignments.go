@@ -72,6 +72,10 @@ func (h *Hub) assign(assignment *assignmentv1.Assignment) {
 	h.mu.Lock()
 	s, known := h.sessions[assignment.GetUid()]
 	h.mu.Unlock()
+	if known && assignment.GetGeneration() > s.generation {
+		h.release(s.uid, SessionMoved.New("the session has been on another relay meanwhile: connect again"))
+		known = false
+	}
 	if !known {
 		s = newSession(h, assignment)
 		s.log.Info("carrying a session", "generation", assignment.GetGeneration())

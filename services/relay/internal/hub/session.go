@@ -19,6 +19,7 @@ const never = time.Duration(math.MaxInt64)
 type session struct {
 	hub             *Hub
 	game, name, uid string
+	generation      int64
 	log             hclog.Logger
 	// released is closed when the relay stops carrying the session, and releaseReason is then set.
 	released      chan struct{}
@@ -53,14 +54,15 @@ type session struct {
 
 func newSession(h *Hub, assignment *assignmentv1.Assignment) *session {
 	s := &session{
-		hub:      h,
-		game:     assignment.GetGame(),
-		name:     assignment.GetSession(),
-		uid:      assignment.GetUid(),
-		log:      h.log.With("game", assignment.GetGame(), "session", assignment.GetSession()),
-		released: make(chan struct{}),
-		seats:    map[string]*seat{},
-		due:      never,
+		hub:        h,
+		game:       assignment.GetGame(),
+		name:       assignment.GetSession(),
+		uid:        assignment.GetUid(),
+		generation: assignment.GetGeneration(),
+		log:        h.log.With("game", assignment.GetGame(), "session", assignment.GetSession()),
+		released:   make(chan struct{}),
+		seats:      map[string]*seat{},
+		due:        never,
 	}
 	s.timer = time.AfterFunc(never, func() { s.visit(s.flush) })
 	s.timer.Stop() // A running timer would keep the session in memory for good.
