@@ -31,8 +31,8 @@ add_custom_command(
   DEPENDS ${PROTOS}
   VERBATIM)
 
-add_executable(server main.cc authority.cc publisher.cc ${GENERATED})
+add_executable(server main.cc authority.cc connection.cc publisher.cc ${GENERATED})
 target_include_directories(server SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(server PRIVATE protobuf::libprotobuf PkgConfig::GRPC)
 target_precompile_headers(server PRIVATE <google/protobuf/message.h> <google/protobuf/map_field_inl.h> <grpcpp/grpcpp.h>)
-set_source_files_properties(main.cc authority.cc publisher.cc PROPERTIES COMPILE_OPTIONS "-Wall;-Wextra")
+set_source_files_properties(main.cc authority.cc connection.cc publisher.cc PROPERTIES COMPILE_OPTIONS "-Wall;-Wextra")

@@ -3,8 +3,11 @@
 #include <google/protobuf/util/time_util.h>
 #include <grpcpp/grpcpp.h>
 
+#include <iostream>
 #include <random>
 #include <stdexcept>
+
+#include "connection.h"
 
 using namespace std::chrono_literals;
 
@@ -23,18 +26,6 @@ bool IsTemporary(const grpc::Status& status) {
 }
 
 }  // namespace
-
-std::shared_ptr<grpc::Channel> Connect(const std::string& address, bool tls) {
-  grpc::ChannelArguments arguments;
-  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, 10'000);
-  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 2'000);
-  arguments.SetLoadBalancingPolicyName("round_robin");
-  return grpc::CreateCustomChannel(address, tls ? grpc::SslCredentials({}) : grpc::InsecureChannelCredentials(), arguments);
-}
-
-void Authority::Authorize(grpc::ClientContext* context) const {
-  if (!token_.empty()) context->AddMetadata("authorization", "Bearer " + token_);
-}
 
 template <class Request, class Response>
 grpc::Status Authority::Try(Method<Request, Response> method, Request request, Response* response) {
@@ -57,8 +48,8 @@ Response Authority::Call(Method<Request, Response> method, const Request& reques
   }
 }
 
-Authority::Authority(const std::shared_ptr<grpc::Channel>& channel, std::string token, session::CreateSessionRequest request)
-    : stub_(session::SessionService::NewStub(channel)), token_(std::move(token)), game_(request.game()), name_(request.session()) {
+Authority::Authority(const std::shared_ptr<grpc::Channel>& channel, session::CreateSessionRequest request)
+    : stub_(session::SessionService::NewStub(channel)), game_(request.game()), name_(request.session()) {
   request.set_request_id(NewRequestId());
   const auto created = Call(&Stub::CreateSession, request);
   state_.session = created.session();
@@ -157,6 +148,7 @@ void Authority::KeepLease(std::chrono::milliseconds interval) {
       state_.lost = status.error_message();
       return;
     }
+    if (!status.ok()) std::cerr << "cannot renew the lease: " + status.error_message() + "\n";
   }
 }
 

@@ -13,9 +13,6 @@
 namespace content = stagecrew::content::v1;
 namespace session = stagecrew::session::v1;
 
-// A channel whose keepalive fits Stagecrew's servers.
-std::shared_ptr<grpc::Channel> Connect(const std::string& address, bool tls);
-
 // Every call throws std::runtime_error, with the service's sentence, if it is refused.
 class Authority {
  public:
@@ -28,7 +25,7 @@ class Authority {
   };
 
   // Creates the session, then heartbeats and watches it on threads of its own.
-  Authority(const std::shared_ptr<grpc::Channel>& channel, std::string token, session::CreateSessionRequest request);
+  Authority(const std::shared_ptr<grpc::Channel>& channel, session::CreateSessionRequest request);
   ~Authority();
 
   State Current() const;
@@ -49,7 +46,6 @@ class Authority {
   grpc::Status Try(Method<Request, Response> method, Request request, Response* response);
   template <class Request, class Response>
   Response Call(Method<Request, Response> method, const Request& request);
-  void Authorize(grpc::ClientContext* context) const;
   void KeepLease(std::chrono::milliseconds interval);
   void Watch();
   void Apply(const session::WatchSessionResponse& change);
@@ -57,7 +53,7 @@ class Authority {
   bool Pause(std::chrono::milliseconds duration);
 
   const std::unique_ptr<Stub> stub_;
-  const std::string token_, game_, name_;
+  const std::string game_, name_;
   int64_t epoch_ = 0;
   std::string ticket_;
 

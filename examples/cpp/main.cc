@@ -3,12 +3,12 @@
 
 #include <cmath>
 #include <csignal>
-#include <cstdlib>
 #include <iostream>
 #include <map>
 #include <utility>
 
 #include "authority.h"
+#include "connection.h"
 #include "publisher.h"
 
 using namespace std::chrono_literals;
@@ -21,11 +21,6 @@ constexpr uint64_t kTruck = 1, kCrate = 2, kFirstPlayer = 100;
 constexpr double kCircleMetres = 30;
 
 volatile std::sig_atomic_t interrupted = 0;
-
-std::string Environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value ? value : "";
-}
 
 content::Install MoonhaulInstall() {
   content::Install install;
@@ -100,7 +95,7 @@ int64_t Load(Authority& authority) {
   return current.revision();
 }
 
-void Play(Authority& authority, bool tls) {
+void Play(Authority& authority) {
   std::unique_ptr<Publisher> publisher;
   Scene scene;
   int64_t loaded = 0, generation = 0;
@@ -114,7 +109,7 @@ void Play(Authority& authority, bool tls) {
     if (publisher && (publisher->Broken() || assignment.generation() != generation)) publisher.reset();
     if (!publisher && state.session.has_relay() && start >= next_attach) {
       // A server inside the cluster would use internal_address.
-      publisher = std::make_unique<Publisher>(Connect(assignment.public_address(), tls), authority.RelayTicket());
+      publisher = std::make_unique<Publisher>(Connect(assignment.public_address()), authority.RelayTicket());
       scene = Scene();
       generation = assignment.generation();
       next_attach = start + 1s;
@@ -147,12 +142,10 @@ void Play(Authority& authority, bool tls) {
 
 int main(int argc, char** argv) {
   if (argc < 3) {
-    std::cerr << "usage: server ADDRESS SESSION [MEMBER...]\n"
-                 "It reads STAGECREW_GAME, STAGECREW_TOKEN and STAGECREW_TLS=true from the environment.\n";
+    std::cerr << "usage: server ADDRESS SESSION [MEMBER...]\n";
     return 2;
   }
   for (int signal : {SIGINT, SIGTERM}) std::signal(signal, [](int) { interrupted = 1; });
-  const bool tls = Environment("STAGECREW_TLS") == "true";
 
   session::CreateSessionRequest request;
   request.set_game(Environment("STAGECREW_GAME"));
@@ -161,14 +154,14 @@ int main(int argc, char** argv) {
   request.mutable_lease()->set_seconds(3);
   *request.mutable_install() = MoonhaulInstall();
   try {
-    Authority authority(Connect(argv[1], tls), Environment("STAGECREW_TOKEN"), request);
+    Authority authority(Connect(argv[1]), request);
     for (int i = 3; i < argc; ++i) {
       // A real server gets the install over the player's connection, and sends the ticket back over it.
       const session::Admission admission = authority.Admit(argv[i], MoonhaulInstall());
       if (!admission.has_ticket()) throw std::runtime_error(admission.verdict().message());
       std::cout << "admitted " << admission.member() << " " << admission.ticket().token() << std::endl;
     }
-    Play(authority, tls);
+    Play(authority);
     authority.End("The server has shut down.");
   } catch (const std::runtime_error& error) {
     std::cerr << error.what() << "\n";
