@@ -2,9 +2,11 @@
 
 /** @import { Calls, Init, Watches } from "./types.gen.js" */
 
-import { StagecrewError } from "./errors.js";
+import { errorFromJson, StagecrewError } from "./errors.js";
 import { Backoff } from "./retry.js";
 import { services } from "./schema.gen.js";
+
+/** @typedef {{signal?: AbortSignal}} CallOptions */
 
 /** Calls the catalog, resolver and session services at one HTTP address. */
 export class Api {
@@ -15,6 +17,10 @@ export class Api {
    * @param {string} [token] an API key, an OIDC token or a ticket
    */
   constructor(url, token = "") {
+    // A page may give an address relative to its own.
+    const page = globalThis.location?.href;
+    if (!URL.canParse(url, page) || !/^https?:$/.test(new URL(url, page).protocol))
+      throw new TypeError(`the URL ${url} must start with http:// or https://`);
     this.#url = url.replace(/\/+$/, "");
     /** Read afresh for each call, so that it can be renewed. */
     this.token = token;
@@ -25,10 +31,10 @@ export class Api {
    * @template {keyof Calls} M
    * @param {M} method
    * @param {Init<Calls[M]["request"]>} request
-   * @param {AbortSignal} [signal]
+   * @param {CallOptions} [options]
    * @returns {Promise<Calls[M]["response"]>}
    */
-  async call(method, request, signal) {
+  async call(method, request, { signal } = {}) {
     const response = await this.#post(method, request, signal);
     return response.json().catch((error) => this.#lost(error, signal));
   }
@@ -38,14 +44,14 @@ export class Api {
    * @template {Extract<keyof Calls, `List${string}`>} M
    * @param {M} method
    * @param {Init<Calls[M]["request"]>} request
-   * @param {AbortSignal} [signal]
+   * @param {CallOptions} [options]
    * @returns {Promise<Calls[M]["response"][]>}
    */
-  async pages(method, request, signal) {
+  async pages(method, request, { signal } = {}) {
     const pages = [];
     let pageToken = "";
     do {
-      const page = await this.call(method, { ...request, pageToken }, signal);
+      const page = await this.call(method, { ...request, pageToken }, { signal });
       pages.push(page);
       pageToken = page.nextPageToken;
     } while (pageToken);
@@ -57,10 +63,10 @@ export class Api {
    * @template {keyof Watches} M
    * @param {M} method
    * @param {Init<Watches[M]["request"]>} request
-   * @param {AbortSignal} [signal]
+   * @param {CallOptions} [options]
    * @returns {AsyncGenerator<Watches[M]["response"]>}
    */
-  async *stream(method, request, signal) {
+  async *stream(method, request, { signal } = {}) {
     const { body } = await this.#post(method, request, signal);
     if (!body) return;
     const reader = body.pipeThrough(new TextDecoderStream()).getReader();
@@ -72,7 +78,7 @@ export class Api {
         rest = lines.pop() ?? "";
         for (const line of lines) {
           const message = JSON.parse(line);
-          if (message.error) throw StagecrewError.fromJson(message.error);
+          if (message.error) throw errorFromJson(message.error);
           yield message;
         }
       }
@@ -83,23 +89,23 @@ export class Api {
 
   /**
    * Follows a watch across broken connections and restarts, resuming where it left off.
-   * It goes on until the caller stops, the signal aborts or the call is refused for good.
+   * It goes on until the caller stops, the signal aborts, the one session ends or the call is refused for good.
    * @template {"WatchSession" | "WatchSessions"} M
    * @param {M} method
    * @param {Init<Watches[M]["request"]>} request
-   * @param {AbortSignal} signal
-   * @param {(error: StagecrewError) => void} [onInterrupt] told before each retry
+   * @param {CallOptions & {onInterrupt?: (error: StagecrewError) => void}} [options] `onInterrupt` is told before each retry
    * @returns {AsyncGenerator<Watches[M]["response"]>}
    */
-  async *follow(method, request, signal, onInterrupt) {
+  async *follow(method, request, { signal, onInterrupt } = {}) {
     const backoff = new Backoff();
-    let afterStoreRevision = "0";
+    let afterStoreRevision = request.afterStoreRevision ?? "0";
     for (;;) {
       try {
-        for await (const change of this.stream(method, { ...request, afterStoreRevision }, signal)) {
+        for await (const change of this.stream(method, { ...request, afterStoreRevision }, { signal })) {
           backoff.reset();
           afterStoreRevision = change.storeRevision;
           yield change;
+          if ("ending" in change) return;
         }
       } catch (error) {
         if (!(error instanceof StagecrewError && error.temporary)) throw error;
@@ -115,6 +121,7 @@ export class Api {
    * @param {AbortSignal} [signal]
    */
   async #post(method, request, signal) {
+    if (!Object.hasOwn(services, method)) throw new TypeError(`there is no call named ${method}`);
     const headers = new Headers({ "Content-Type": "application/json" });
     if (this.token) headers.set("Authorization", `Bearer ${this.token}`);
     const options = { method: "POST", headers, body: JSON.stringify(request), signal };
@@ -123,7 +130,7 @@ export class Api {
     );
     if (response.ok) return response;
     const refusal = await response.json().catch(() => undefined);
-    if (typeof refusal?.code === "string") throw StagecrewError.fromJson(refusal);
+    if (typeof refusal?.code === "string") throw errorFromJson(refusal);
     // Something in between answered, such as a load balancer.
     const code = response.status >= 500 || response.status === 429 ? "unavailable" : "unknown";
     throw new StagecrewError(code, "", `${this.#url} answered with HTTP status ${response.status}`);

@@ -18,13 +18,22 @@ export class StagecrewError extends Error {
   get temporary() {
     return this.code === "unavailable" || this.code === "deadline_exceeded";
   }
-
-  /**
-   * Reads the body of an error response.
-   * @param {{code: string, message?: string, details?: {type: string, debug?: any}[]}} body
-   */
-  static fromJson(body) {
-    const info = body.details?.find((detail) => detail.type === "google.rpc.ErrorInfo")?.debug;
-    return new StagecrewError(body.code, info?.reason ?? "", body.message ?? body.code, info?.metadata);
-  }
 }
+
+/**
+ * Reads the body of an error response.
+ * @param {{code: string, message?: string, details?: {type: string, debug?: any}[]}} body
+ */
+export function errorFromJson(body) {
+  const info = body.details?.find((detail) => detail.type === "google.rpc.ErrorInfo")?.debug;
+  return new StagecrewError(body.code, info?.reason ?? "", body.message ?? body.code, info?.metadata);
+}
+
+/** @param {unknown} error */
+export const isTemporary = (error) => error instanceof StagecrewError && error.temporary;
+
+/**
+ * @param {unknown} error
+ * @param {string[]} reasons
+ */
+export const hasReason = (error, ...reasons) => error instanceof StagecrewError && reasons.includes(error.reason);

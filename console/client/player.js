@@ -1,18 +1,19 @@
-// One player's seat in a session, kept alive across broken connections, moved relays and expiring tickets.
+// One player's part in a session, kept alive across broken connections, moved relays and expiring tickets.
 
 /** @import { contentv1, Init, sessionv1, wire } from "./types.gen.js" */
 /** @import { Change } from "./world.js" */
 
 import { Api } from "./api.js";
-import { StagecrewError } from "./errors.js";
+import { hasReason, isTemporary, StagecrewError } from "./errors.js";
 import { RelayStream } from "./relay.js";
 import { Backoff, retry, sleep } from "./retry.js";
+import { Seat } from "./seat.js";
 import { MismatchError } from "./verdict.js";
 import { World } from "./world.js";
 
 /**
  * What the game does for the player. An exception from any of these but `load` ends the player, and `closed` gives it.
- * @typedef {object} Options
+ * @typedef {object} PlayerOptions
  * @property {string} url the session service's HTTP address
  * @property {(decision: sessionv1.Decision, plan: contentv1.Plan, signal: AbortSignal) => void | Promise<void>} [load]
  *   Loads each decision, one at a time; the signal aborts when a newer one comes. Its outcome is reported to the session.
@@ -28,18 +29,22 @@ import { World } from "./world.js";
  * @property {string} invitation the token that the game server or the matchmaker got from Invite
  * @property {Init<contentv1.Install>} install
  * @property {Init<contentv1.Build>} [manifest] the build's components, sent only if a verdict asks for them
- * @property {AbortSignal} [signal] gives up joining; by default that happens after 30 seconds
+ * @property {AbortSignal} [signal] gives up joining; by default that happens after about 30 seconds
  */
 
-const JOIN_TIMEOUT_MS = 30_000;
-/** The bounds on the wait before a renewal, which keep a wrong clock from doing harm. */
-const [SOONEST_RENEWAL_MS, LATEST_RENEWAL_MS] = [5000, 120_000];
+/** @typedef {PlayerOptions & Invitation} JoinOptions */
+
+const [JOIN_PATIENCE_MS, LEAVE_PATIENCE_MS] = [30_000, 5000];
+/** A relay that is cut off from the session service may not know the newest signing key. */
+const TICKET_REASONS = ["TICKET_EXPIRED", "TICKET_INVALID"];
 /** Besides temporary errors, these are cured by connecting again. */
-const RECONNECT_REASONS = new Set(["INTERNAL", "TOO_SLOW", "TICKET_EXPIRED"]);
-const GONE_REASONS = new Set(["SEAT_GONE", "SESSION_ENDED", "NOT_A_MEMBER", "SESSION_NOT_FOUND"]);
+const RECONNECT_REASONS = ["INTERNAL", "TOO_SLOW", "TICKET_LATE", ...TICKET_REASONS];
+const GONE_REASONS = ["SEAT_GONE", "SESSION_ENDED", "NOT_A_MEMBER", "SESSION_NOT_FOUND"];
 const EXPLANATION_WAIT_MS = 5000;
 
+/** A member of a session: it loads each decision, mirrors the world and sends inputs, until it is `closed`. */
 export class Player {
+  /** @readonly */
   world = new World();
   /** @type {sessionv1.Session | undefined} the session as last heard of */
   session;
@@ -48,50 +53,54 @@ export class Player {
   /** @type {Promise<Error | undefined>} why the player ended; undefined after `leave` or `close` */
   closed;
 
-  #api;
+  #seat;
   #options;
   #relay = new RelayStream();
   #life = new AbortController();
   /** Each is aborted when its subject changes. */
   #assignment = new AbortController();
   #decision = new AbortController();
+  /** Names the decision that is loading or loaded; empty while there is none to play. */
+  #followed = "";
   /** @type {Promise<void>} the last load in line */
   #loading = Promise.resolve();
 
   /**
    * Joins with an invitation. It throws a MismatchError if the install can't play.
-   * @param {Options & Invitation} options
+   * @param {JoinOptions} options
    */
   static async join(options) {
-    const { url, invitation, install, manifest, signal = AbortSignal.timeout(JOIN_TIMEOUT_MS) } = options;
+    const { url, invitation, install, manifest, signal } = options;
     const api = new Api(url, invitation);
-    const ask = async (/** @type {Init<contentv1.Install>} */ install) => {
+    const limits = signal ? { signal } : { patienceMs: JOIN_PATIENCE_MS };
+    const { ticket, verdict, session } = await submit(install, manifest, async (install) => {
       const request = { players: [{ install }], requestId: crypto.getRandomValues(new Uint32Array(4)).join("-") };
-      return (await retry(() => api.call("Join", request, signal), signal)).admissions[0];
-    };
-    let admission = await ask(install);
-    if (admission.verdict?.manifestRequired && manifest) admission = await ask({ ...install, build: { manifest } });
-    if (!admission.ticket) throw new MismatchError(/** @type {contentv1.Verdict} */ (admission.verdict));
-    return new Player(admission.ticket.token, options);
+      const { admissions, session } = await retry((signal) => api.call("Join", request, { signal }), limits);
+      return { ...admissions[0], session };
+    });
+    if (!ticket) throw new MismatchError(/** @type {contentv1.Verdict} */ (verdict));
+    return Object.assign(new Player(ticket.token, options), { session });
   }
 
   /**
    * Takes up the seat of a player who has been admitted, as by a matchmaker.
    * @param {string} ticket the member's token
-   * @param {Options} options
+   * @param {PlayerOptions} options
    */
   constructor(ticket, options) {
-    this.#api = new Api(options.url, ticket);
+    this.#seat = new Seat(options.url, ticket);
     this.#options = options;
     const { signal } = this.#life;
-    this.closed = new Promise((resolve) => signal.addEventListener("abort", () => resolve(signal.reason ?? undefined)));
-    this.#watch().catch((error) => this.#life.abort(error));
-    for (const task of [this.#stream(), this.#keepTicket()]) task.catch((error) => this.#fail(error));
+    this.closed = new Promise((resolve) =>
+      signal.addEventListener("abort", () => resolve(hasReason(signal.reason, "CLOSED") ? undefined : signal.reason)),
+    );
+    this.#seat.watch((change) => this.#observe(change), signal).catch((error) => this.#life.abort(error));
+    for (const task of [this.#stream(), this.#seat.keepTicket(signal)]) task.catch((error) => this.#fail(error));
   }
 
   /** The current token. A page can keep it, to take the seat up again after a reload. */
   get ticket() {
-    return this.#api.token;
+    return this.#seat.ticket;
   }
 
   /**
@@ -100,26 +109,36 @@ export class Player {
    * @returns {bigint | undefined} its number, to compare with `world.lastInput`; undefined if there is no connection
    */
   send(input) {
-    return this.#relay.send(typeof input === "string" ? new TextEncoder().encode(input) : input);
+    const data = typeof input === "string" ? new TextEncoder().encode(input) : input;
+    if (!(data instanceof Uint8Array)) throw new TypeError("an input must be a string or a Uint8Array");
+    return this.#relay.send(data);
   }
 
   /**
    * Tells the session that the install has changed. If it now matches, the player loads the decision and plays on.
    * @param {Init<contentv1.Install>} install
+   * @param {Init<contentv1.Build>} [manifest] the build's components, sent only if the verdict asks for them
    */
-  async updateInstall(install) {
-    return (await this.#persist((signal) => this.#api.call("UpdateInstall", { install }, signal))).verdict;
+  async updateInstall(install, manifest) {
+    const { signal } = this.#life;
+    const send = (/** @type {Init<contentv1.Install>} */ install) =>
+      this.#seat.call("UpdateInstall", { install }, { signal });
+    return (await submit(install, manifest, send)).verdict;
   }
 
-  /** Gives up the seat. */
+  /** Disconnects and gives up the seat, unless that is gone already. It throws if the cluster cannot be told. */
   async leave() {
     this.close();
-    await this.#api.call("Leave", {});
+    try {
+      await this.#seat.call("Leave", {}, { patienceMs: LEAVE_PATIENCE_MS });
+    } catch (error) {
+      if (!hasReason(error, ...GONE_REASONS)) throw error;
+    }
   }
 
   /** Disconnects, and keeps the seat. */
   close() {
-    this.#life.abort(null);
+    this.#life.abort(new StagecrewError("canceled", "CLOSED", "The player has been closed."));
   }
 
   /**
@@ -127,56 +146,18 @@ export class Player {
    * @param {unknown} error
    */
   async #fail(error) {
-    if (error instanceof StagecrewError && GONE_REASONS.has(error.reason)) {
-      await sleep(EXPLANATION_WAIT_MS, this.#life.signal).catch(() => {});
-    }
+    if (hasReason(error, ...GONE_REASONS)) await sleep(EXPLANATION_WAIT_MS, this.#life.signal).catch(() => {});
     this.#life.abort(error);
-  }
-
-  /**
-   * Repeats a call through outages, renewing the ticket if it expired meanwhile.
-   * @template T
-   * @param {(signal: AbortSignal) => Promise<T>} call
-   * @returns {Promise<T>}
-   */
-  async #persist(call, signal = this.#life.signal) {
-    for (;;) {
-      try {
-        return await retry(() => call(signal), signal);
-      } catch (error) {
-        if (!(error instanceof StagecrewError && error.reason === "TICKET_EXPIRED")) throw error;
-        await retry(() => this.#renew(), signal);
-      }
-    }
-  }
-
-  async #renew() {
-    const { ticket } = await this.#api.call("RenewTicket", {}, this.#life.signal);
-    this.#api.token = ticket?.token ?? "";
-    return Date.parse(ticket?.expireTime ?? "");
-  }
-
-  async #keepTicket() {
-    const { signal } = this.#life;
-    for (let wait = SOONEST_RENEWAL_MS; ; ) {
-      await sleep(wait, signal);
-      const expiry = await retry(() => this.#renew(), signal);
-      wait = Math.min(Math.max((expiry - Date.now()) / 2, SOONEST_RENEWAL_MS), LATEST_RENEWAL_MS);
-    }
-  }
-
-  #watch() {
-    return this.#persist(async (signal) => {
-      for await (const change of this.#api.follow("WatchSession", {}, signal)) this.#observe(change);
-    });
   }
 
   /** @param {sessionv1.WatchSessionResponse} change */
   #observe({ session, members: [member], departures: [departure], ending }) {
     if (ending) throw new StagecrewError("not_found", "SESSION_ENDED", ending.reason || "The session has ended.");
-    if (departure) throw new StagecrewError("permission_denied", "SEAT_GONE", departure.reason || "The seat is gone.");
-    const playable = () => (this.verdict?.canPlay === false ? undefined : this.session?.decision?.revision);
-    const [revision, generation, verdict] = [playable(), this.session?.relay?.generation, this.verdict];
+    if (departure) {
+      const { reason, cause } = departure;
+      throw new StagecrewError("permission_denied", "SEAT_GONE", reason || "The seat is gone.", { cause });
+    }
+    const [generation, verdict] = [this.session?.relay?.generation, this.verdict];
     this.session = session ?? this.session;
     if (member) this.verdict = member.verdict;
 
@@ -185,11 +166,17 @@ export class Player {
       this.#assignment.abort(
         new StagecrewError("unavailable", "SESSION_MOVED", "The session has moved to another relay."),
       );
-    if (playable() === revision) return;
+    this.#follow(this.verdict?.canPlay === false ? undefined : this.session?.decision);
+  }
+
+  /** @param {sessionv1.Decision | undefined} decision */
+  #follow(decision) {
+    // After etcd is restored, a revision may come again with another chain.
+    const name = decision ? `${decision.revision} ${decision.chain?.digest}` : "";
+    if (name === this.#followed) return;
     this.#decision.abort();
-    this.#decision = new AbortController();
-    const decision = this.session?.decision;
-    if (!decision || !playable()) return;
+    [this.#followed, this.#decision] = [name, new AbortController()];
+    if (!decision) return;
     const signal = AbortSignal.any([this.#life.signal, this.#decision.signal]);
     this.#loading = this.#loading
       .then(() => this.#load(decision, signal))
@@ -206,10 +193,10 @@ export class Player {
     const report = async (/** @type {sessionv1.Phase} */ phase, failure = "") => {
       const request = { revision: decision.revision, phase, failure };
       // A report that is refused, as by a full store, is no cause to stop playing.
-      await this.#persist(() => this.#api.call("ReportMember", request, signal), signal).catch(() => {});
+      await this.#seat.call("ReportMember", request, { signal }).catch(() => {});
       signal.throwIfAborted();
     };
-    const { revision, plan } = await this.#persist(() => this.#api.call("GetPlan", {}, signal), signal);
+    const { revision, plan } = await this.#seat.call("GetPlan", {}, { signal });
     if (revision !== decision.revision || !plan) return; // the watch is about to bring the newer one
     await report("PHASE_LOADING");
     try {
@@ -239,21 +226,28 @@ export class Player {
       this.#assignment = new AbortController();
       const signal = AbortSignal.any([this.#life.signal, this.#assignment.signal]);
       const url = this.session?.relay?.websocketUrl;
+      const hello = { ticket: this.ticket, bytesPerSecond: this.#options.bytesPerSecond };
       try {
-        if (url)
-          await this.#relay.connect(
-            url,
-            { ticket: this.ticket, bytesPerSecond: this.#options.bytesPerSecond },
-            receive,
-            signal,
-          );
+        if (url) await this.#relay.connect(url, hello, receive, signal);
       } catch (error) {
-        if (!(error instanceof StagecrewError && (error.temporary || RECONNECT_REASONS.has(error.reason)))) throw error;
-        if (connected) this.#options.onConnection?.(false, error);
+        if (!isTemporary(error) && !hasReason(error, ...RECONNECT_REASONS)) throw error;
+        if (connected) this.#options.onConnection?.(false, /** @type {Error} */ (error));
         connected = false;
-        if (error.reason === "TICKET_EXPIRED") await this.#renew().catch(() => {}); // #keepTicket keeps trying
+        if (hasReason(error, ...TICKET_REASONS)) await this.#seat.tryRenewing(this.#life.signal);
       }
       await backoff.wait(signal).catch(() => {}); // a new assignment cuts the wait short
     }
   }
+}
+
+/**
+ * Sends an install, and sends it again with the build's components if the verdict asks for them.
+ * @template {{verdict?: contentv1.Verdict}} Answer
+ * @param {Init<contentv1.Install>} install
+ * @param {Init<contentv1.Build> | undefined} manifest
+ * @param {(install: Init<contentv1.Install>) => Promise<Answer>} send
+ */
+async function submit(install, manifest, send) {
+  const answer = await send(install);
+  return answer.verdict?.manifestRequired && manifest ? send({ ...install, build: { manifest } }) : answer;
 }

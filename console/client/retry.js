@@ -1,26 +1,27 @@
-import { StagecrewError } from "./errors.js";
+import { isTemporary, StagecrewError } from "./errors.js";
 
 const FIRST_DELAY_MS = 100;
 const LONGEST_DELAY_MS = 5000;
+const ATTEMPT_MS = 5000;
 
 /**
  * Waits, or throws the signal's reason as soon as it aborts.
  * @param {number} ms
- * @param {AbortSignal} signal
+ * @param {AbortSignal} [signal]
  * @returns {Promise<void>}
  */
 export function sleep(ms, signal) {
   return new Promise((resolve, reject) => {
-    signal.throwIfAborted();
+    signal?.throwIfAborted();
     const abort = () => {
       clearTimeout(timer);
-      reject(signal.reason);
+      reject(signal?.reason);
     };
     const timer = setTimeout(() => {
-      signal.removeEventListener("abort", abort);
+      signal?.removeEventListener("abort", abort);
       resolve();
     }, ms);
-    signal.addEventListener("abort", abort, { once: true });
+    signal?.addEventListener("abort", abort, { once: true });
   });
 }
 
@@ -32,7 +33,7 @@ export class Backoff {
     this.#delay = FIRST_DELAY_MS;
   }
 
-  /** @param {AbortSignal} signal */
+  /** @param {AbortSignal} [signal] */
   wait(signal) {
     const ms = this.#delay * (0.5 + Math.random() / 2);
     this.#delay = Math.min(this.#delay * 2, LONGEST_DELAY_MS);
@@ -41,19 +42,41 @@ export class Backoff {
 }
 
 /**
+ * Makes a call once, and gives up on a replica that has stopped answering, so that another can be tried.
+ * @template T
+ * @param {(signal: AbortSignal) => Promise<T>} call
+ * @param {AbortSignal} [signal]
+ */
+export async function attempt(call, signal) {
+  const deadline = new AbortController();
+  const late = () => deadline.abort(new StagecrewError("deadline_exceeded", "", "the cluster did not answer in time"));
+  const timer = setTimeout(late, ATTEMPT_MS);
+  try {
+    return await call(signal ? AbortSignal.any([signal, deadline.signal]) : deadline.signal);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/**
+ * When to stop repeating a call: the signal throws its reason, and the end of patience the last failure.
+ * @typedef {{signal?: AbortSignal, patienceMs?: number}} Limits
+ */
+
+/**
  * Repeats a call for as long as it fails for a temporary cause.
  * @template T
- * @param {() => Promise<T>} call
- * @param {AbortSignal} signal
+ * @param {(signal: AbortSignal) => Promise<T>} call
+ * @param {Limits} limits
  * @returns {Promise<T>}
  */
-export async function retry(call, signal) {
-  const backoff = new Backoff();
+export async function retry(call, { signal, patienceMs = Infinity }) {
+  const [backoff, end] = [new Backoff(), Date.now() + patienceMs];
   for (;;) {
     try {
-      return await call();
+      return await attempt(call, signal);
     } catch (error) {
-      if (!(error instanceof StagecrewError && error.temporary)) throw error;
+      if (!isTemporary(error) || Date.now() >= end) throw error;
     }
     await backoff.wait(signal);
   }

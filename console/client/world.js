@@ -84,7 +84,7 @@ export class World {
   #children = new Map();
 
   /**
-   * Applies a frame in either encoding, calling `visit` after each change.
+   * Applies a frame in either encoding, calling `visit` after each change. It is the player's to call, not the game's.
    * After an error the world is out of step until the next snapshot.
    * @param {wire.Frame} frame
    * @param {(change: Change) => void} [visit]

@@ -93,7 +93,7 @@ export async function showExperiences(view) {
     redraw();
   }
 
-  const [pages, running] = await Promise.all([api.pages("ListPacks", { game }, signal), runningExample(view)]);
+  const [pages, running] = await Promise.all([api.pages("ListPacks", { game }, { signal }), runningExample(view)]);
   ({ versions, wanted } = running);
   choices = toChoices(pages.flatMap((page) => page.packs));
   await ask();
@@ -105,8 +105,8 @@ export async function showExperiences(view) {
  */
 async function runningExample({ api, game, signal }) {
   const found = await api
-    .call("ListSessions", { game, pageSize: 1 }, signal)
-    .then(({ sessions: [first] }) => first && api.call("GetSession", { game, session: first.name }, signal))
+    .call("ListSessions", { game, pageSize: 1 }, { signal })
+    .then(({ sessions: [first] }) => first && api.call("GetSession", { game, session: first.name }, { signal }))
     .catch(() => undefined); // the tree works without the session service
   return {
     versions: { gameVersion: found?.install?.gameVersion ?? "", engineVersion: found?.install?.engineVersion ?? "" },
@@ -121,7 +121,7 @@ async function runningExample({ api, game, signal }) {
  * @returns {Promise<Answer>}
  */
 async function resolve({ api, game, signal }, install, wanted) {
-  const pages = await api.pages("ListExperiences", { game, install }, signal);
+  const pages = await api.pages("ListExperiences", { game, install }, { signal });
   const experiences = pages.flatMap((page) => page.experiences);
   const picked = experiences.find((experience) => tagKey(experience.tag) === tagKey(wanted)) ?? experiences[0];
   const answer = { experiences, warnings: pages[0].warnings, picked };
@@ -129,8 +129,8 @@ async function resolve({ api, game, signal }, install, wanted) {
   const request = { game, install, experience: picked.tag };
   try {
     const [server, client] = await Promise.all([
-      api.call("ResolveChain", { ...request, netMode: "NET_MODE_DEDICATED_SERVER" }, signal),
-      api.call("ResolveChain", { ...request, netMode: "NET_MODE_CLIENT" }, signal),
+      api.call("ResolveChain", { ...request, netMode: "NET_MODE_DEDICATED_SERVER" }, { signal }),
+      api.call("ResolveChain", { ...request, netMode: "NET_MODE_CLIENT" }, { signal }),
     ]);
     return { ...answer, resolved: { chain: server.chain, server: server.plan, client: client.plan } };
   } catch (error) {

@@ -49,7 +49,7 @@ export function watchMap({ api, game, signal }, name, currentSession, redraw) {
   async function inspect() {
     const asked = focus;
     const request = { game, session: name, ...asked, intervalMillis: INTERVAL_MS };
-    for await (picture of api.stream("Inspect", request, AbortSignal.any([signal, call.signal]))) {
+    for await (picture of api.stream("Inspect", request, { signal: AbortSignal.any([signal, call.signal]) })) {
       [answered, error] = [asked, undefined];
       chart.show(picture, asked);
       redraw();

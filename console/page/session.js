@@ -68,25 +68,19 @@ export async function showSession(view, name, onMap) {
     );
   });
 
-  const interrupted = (/** @type {Error} */ error) => {
+  const onInterrupt = (/** @type {Error} */ error) => {
     interruption = error;
     redraw();
   };
-  if (onMap) map = watchMap(view, name, () => session, redraw);
-  for await (const change of api.follow("WatchSession", { game, session: name }, signal, interrupted)) {
+  if (onMap) map = watchMap(view, name, () => (ending ? undefined : session), redraw);
+  for await (const change of api.follow("WatchSession", { game, session: name }, { signal, onInterrupt })) {
     interruption = undefined;
     session = change.session ?? session;
     ending = change.ending;
     if (change.snapshot) members.clear();
     for (const member of change.members) members.set(member.id, member);
     for (const departure of change.departures) members.delete(departure.member);
-    redraw();
-    if (ending) return;
-    let fresh = change.mismatches;
-    if (change.snapshot && !onMap) {
-      fresh = (await api.call("ListMismatches", { game, session: name, pageSize: MAX_MISMATCHES }, signal)).mismatches;
-    }
-    mismatches = newest([...mismatches, ...fresh]);
+    mismatches = newest([...mismatches, ...change.mismatches]);
     redraw();
   }
 }
@@ -95,7 +89,7 @@ export async function showSession(view, name, onMap) {
 const mismatchKey = (mismatch) => `${mismatch.time} ${mismatch.member}`;
 
 /**
- * The list and the watch overlap, so one mismatch may come from both.
+ * A snapshot repeats the mismatches that are still stored.
  * @param {sessionv1.Mismatch[]} mismatches
  */
 function newest(mismatches) {

@@ -38,11 +38,11 @@ export async function showSessions({ api, game, signal, show }) {
     );
   });
 
-  const interrupted = (/** @type {Error} */ error) => {
+  const onInterrupt = (/** @type {Error} */ error) => {
     interruption = error;
     redraw();
   };
-  for await (const { snapshot, changes } of api.follow("WatchSessions", { game }, signal, interrupted)) {
+  for await (const { snapshot, changes } of api.follow("WatchSessions", { game }, { signal, onInterrupt })) {
     interruption = undefined;
     if (snapshot || !sessions) sessions = new Map();
     for (const { kind, session } of changes) {

@@ -51,6 +51,18 @@ export async function eventually(what, condition) {
 }
 
 /**
+ * Publishes a base pack with one experience and the object type "thing", and gives its name and version.
+ * @param {import("../client/api.js").Api} api
+ */
+export async function publishBase(api) {
+  const pack = { name: "base", version: "1" };
+  const experiences = [{ tag: "Base", guid: "1".repeat(32), base: true, defaultExperience: "Base" }];
+  const objectTypes = [{ name: "thing", channels: [{ frequency: 60, properties: ["position"] }] }];
+  await api.call("PublishPack", { pack: { ...pack, experiences, objectTypes } });
+  return pack;
+}
+
+/**
  * Creates a session, and holds it for a lease that outlasts any test.
  * @param {import("../client/api.js").Api} api
  * @param {string} game
@@ -59,7 +71,7 @@ export async function eventually(what, condition) {
  */
 export async function host(api, game, name, install) {
   const request = { game, session: name };
-  const { session, ticket } = await api.call("CreateSession", { ...request, install, lease: "300s" });
+  const { session } = await api.call("CreateSession", { ...request, install, lease: "300s" });
   const mine = { ...request, epoch: session?.authority?.epoch };
   await api.call("ReportDecision", { ...mine, revision: "1", phase: "PHASE_READY" });
   /** @type {WebSocket} */
@@ -78,6 +90,8 @@ export async function host(api, game, name, install) {
     /** @param {object[]} operations */
     send: (operations) => socket.send(JSON.stringify({ batch: { tick: ++tick, commit: true, revision, operations } })),
 
+    detach: () => socket.close(),
+
     /**
      * Replaces the world, trying until the relay has heard of the session.
      * @param {object[]} operations
@@ -88,6 +102,7 @@ export async function host(api, game, name, install) {
         const url = session?.relay?.websocketUrl;
         if (!url) return false;
         revision = session.decision?.revision ?? revision;
+        const { ticket } = await api.call("RenewTicket", mine);
         socket = new WebSocket(`${url}/relay/v1/publish`);
         socket.onopen = () => socket.send(JSON.stringify({ attach: { ticket: ticket?.token } }));
         return new Promise((resolve) => {

@@ -1,10 +1,10 @@
-/** @import { Change } from "../client/world.js" */
-/** @import { Options } from "../client/player.js" */
+/** @import { Change, PlayerOptions } from "../client/index.js" */
 /** @import { TestContext } from "node:test" */
 
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
+import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join as joinPath } from "node:path";
 import { after, test } from "node:test";
@@ -59,7 +59,7 @@ let sessions = 0;
 /**
  * Starts a session with a world, and joins it as ada, who has no DLC.
  * @param {TestContext} t
- * @param {Partial<Options>} [options]
+ * @param {Partial<PlayerOptions>} [options]
  */
 async function play(t, options) {
   const server = await host(api, "", `match-${++sessions}`, { packs: [base, raid] });
@@ -101,6 +101,7 @@ test("a player loads, mirrors the world and sends inputs", async (t) => {
   const { x, z } = crate.worldPose().position;
   assert.ok(Math.hypot(x - 10, z + 2) < 0.002, `the crate is at ${x}, ${z}`);
 
+  assert.throws(() => player.send(Object(new Float32Array([1.5]))), /a string or a Uint8Array/);
   const sequence = player.send("jump");
   const input = await eventually("the input", () => server.inputs[0]);
   assert.deepEqual([input.member, atob(input.data)], ["ada", "jump"]);
@@ -175,6 +176,8 @@ test("an unknown build is answered with its manifest", async (t) => {
   );
   const player = await Player.join({ ...joining, install: { packs: [base], build: { systemHash: "1" } } });
   t.after(() => player.close());
+  const verdict = await player.updateInstall({ packs: [base], build: { systemHash: "2" } }, manifest("2"));
+  assert.equal(verdict?.differences[0].name, "Movement");
 });
 
 test("a kick ends the player, with its reason", async (t) => {
@@ -182,6 +185,42 @@ test("a kick ends the player, with its reason", async (t) => {
   await api.call("Kick", { ...server.mine, member: "ada", reason: "Be nice." });
   assert.equal(Object(await player.closed).reason, "SEAT_GONE");
   assert.match((await player.closed)?.message ?? "", /Be nice\./);
+  assert.equal(Object(await player.closed).metadata.cause, "DEPARTURE_CAUSE_KICKED");
+  await player.leave(); // a game calls this whatever has happened
+});
+
+test("a closed player says that it is", async (t) => {
+  const { player } = await play(t);
+  player.close();
+  await assert.rejects(player.updateInstall({ packs: [base] }), { name: "StagecrewError", reason: "CLOSED" });
+});
+
+test("joining tries again after a request that is never answered", async (t) => {
+  const server = await host(api, "", "unanswered", { packs: [base] });
+  const invitation = await server.invite("ada");
+  t.mock.method(globalThis, "fetch", fetch).mock.mockImplementationOnce(async (_, options) => {
+    const signal = /** @type {AbortSignal} */ (options?.signal);
+    await once(signal, "abort");
+    throw signal.reason;
+  });
+  const player = await Player.join({ url: dev.url, invitation, install: { packs: [base] } });
+  t.after(() => player.close());
+  assert.equal(player.session?.name, "unanswered");
+});
+
+test("joining gives up in the end, and says what was wrong", async (t) => {
+  const balancer = createServer((_, response) => {
+    t.mock.timers.tick(20_000);
+    response.writeHead(503, { Connection: "close" }).end();
+  });
+  await once(balancer.listen(0, "127.0.0.1"), "listening");
+  t.after(() => balancer.close());
+  t.mock.timers.enable({ apis: ["Date"] });
+  const url = `http://127.0.0.1:${Object(balancer.address()).port}`;
+  await assert.rejects(Player.join({ url, invitation: "any", install: {} }), {
+    code: "unavailable",
+    message: /HTTP status 503/,
+  });
 });
 
 test("a player renews its ticket, and outlives a crash of the whole cluster", async (t) => {

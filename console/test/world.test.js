@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { World } from "../client/index.js";
 import { decodeResponse } from "../client/protobuf.js";
+import { World } from "../client/world.js";
 
 const vectors = JSON.parse(readFileSync(new URL("../../internal/wire/testdata/vectors.json", import.meta.url), "utf8"));
 

@@ -1,4 +1,4 @@
-// Package integration_test reaches a real `stagecrew dev` the way that engines and people do:
+// Package integration_test reaches a real cluster the way that engines and people do:
 // with curl, C++, JavaScript and a browser.
 package integration_test
 
@@ -18,7 +18,11 @@ import (
 func installStagecrew(t *testing.T) {
 	t.Helper()
 	t.Setenv("PATH", testenv.Build(t, "./cmd/stagecrew")+string(os.PathListSeparator)+os.Getenv("PATH"))
-	// `go test` cannot see what child processes read, and would keep a cached result after the sources changed.
+	noteSources(t)
+}
+
+// noteSources keeps `go test`, which cannot see what child processes read, from using a cached result after a change.
+func noteSources(t *testing.T) {
 	for _, dir := range []string{"cmd", "console", "examples", "gen", "internal", "proto", "sdk", "services"} {
 		must.Do(t, filepath.WalkDir(filepath.Join(testenv.Root(t), dir), func(_ string, entry fs.DirEntry, err error) error {
 			if err == nil && entry.Name() == "node_modules" {
@@ -29,13 +33,13 @@ func installStagecrew(t *testing.T) {
 	}
 }
 
-// startDev gives the addresses of an empty cluster.
-func startDev(t *testing.T) (grpcAddress, httpURL string) {
+// startDev gives the URL of an empty cluster.
+func startDev(t *testing.T) string {
 	t.Helper()
 	installStagecrew(t)
 	dev := testenv.Start(t, exec.CommandContext(t.Context(), "stagecrew", "dev", "-o", "json",
 		"--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", "--data-dir", t.TempDir()))
-	var ready struct{ Addr, HTTP string }
+	var ready struct{ HTTP string }
 	must.Do(t, json.Unmarshal([]byte(dev.AwaitLine(`"ready"`)), &ready))
-	return ready.Addr, "http://" + ready.HTTP
+	return "http://" + ready.HTTP
 }

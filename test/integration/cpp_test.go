@@ -12,6 +12,7 @@ import (
 
 	"github.com/stagecrew/stagecrew/examples/game"
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
+	"github.com/stagecrew/stagecrew/internal/auth"
 	"github.com/stagecrew/stagecrew/internal/testenv"
 	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/sdk"
@@ -19,15 +20,22 @@ import (
 
 func TestCppServerPlaysAgainstTheGoClient(t *testing.T) {
 	binary := buildCppServer(t)
-	address, _ := startDev(t)
+	d := deploy(t, []string{"relay"})
+	address := d.Services["session"].Listen
 	ctx, cancel := context.WithTimeout(t.Context(), testenv.Patience)
 	defer cancel()
-	cluster, err := sdk.Connect(sdk.Config{Address: address})
+	cluster, err := sdk.Connect(sdk.Config{Address: address, CatalogAddress: d.Services["catalog"].Listen, Game: "moonhaul", Token: d.Keys[auth.Admin], TLS: d.tls})
 	must.Do(t, err)
 	defer cluster.Close()
 	must.Do(t, cluster.Publish(ctx, game.Files, "packs"))
 
-	server := testenv.Start(t, exec.CommandContext(t.Context(), binary, address, "crater", "ada"))
+	secrets := t.TempDir()
+	command := exec.CommandContext(t.Context(), binary, address, "crater", "ada")
+	command.Env = []string{
+		"STAGECREW_GAME=moonhaul", "STAGECREW_TLS_CA=" + d.caFile,
+		"STAGECREW_TOKEN_FILE=" + testenv.WriteFile(t, secrets, "token", []byte(d.Keys[auth.Server]+"\n")),
+	}
+	server := testenv.Start(t, command)
 	ticket := strings.Fields(server.AwaitLine("admitted ada"))[2]
 	created := time.Now()
 	install, err := sdk.LoadInstall(sdk.InstallConfig{FS: game.Files, Paths: []string{"packs/moonhaul.yaml"}, GameVersion: "1.1.0"})
@@ -71,6 +79,13 @@ func TestCppServerPlaysAgainstTheGoClient(t *testing.T) {
 	await("a held session after two leases", func() bool {
 		return time.Since(created) > 2*lease && !client.Session().GetAuthority().GetOrphaned()
 	})
+
+	// Kubernetes replaces a token's file. The server says so while it is refused, and takes its session back afterwards.
+	testenv.WriteFile(t, secrets, "token", []byte("stale"))
+	server.AwaitLine("cannot renew the lease")
+	await("the lease to run out", func() bool { return client.Session().GetAuthority().GetOrphaned() })
+	testenv.WriteFile(t, secrets, "token", []byte(d.Keys[auth.Server]))
+	await("the session to be held again", func() bool { return !client.Session().GetAuthority().GetOrphaned() })
 
 	if code := server.Stop(); code != 0 {
 		t.Errorf("the server exited %d", code)

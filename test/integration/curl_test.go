@@ -31,7 +31,7 @@ func TestCurlWalkOfTheGuide(t *testing.T) {
 		t.Fatal("the guide has no walk")
 	}
 
-	_, url := startDev(t)
+	url := startDev(t)
 	ctx, cancel := context.WithTimeout(t.Context(), testenv.Patience)
 	defer cancel()
 	walk := exec.CommandContext(ctx, bash, "-eu", "-o", "pipefail", "-c", blocks["sh"])

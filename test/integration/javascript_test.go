@@ -1,15 +1,25 @@
 package integration_test
 
 import (
+	"encoding/json"
 	"os"
 	"os/exec"
 	"testing"
 
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 )
 
 func TestJavaScriptClient(t *testing.T) {
-	runNodeTests(t, "world.test.js", "player.test.js")
+	installStagecrew(t)
+	runNodeTests(t, "world.test.js", "api.test.js", "player.test.js")
+}
+
+func TestJavaScriptClientAgainstDeployedServices(t *testing.T) {
+	d := deploy(t, []string{"relay-a", "relay-b", "relay-c"}, "--ticket-lifetime=1s")
+	t.Setenv("DEPLOYMENT", string(must.Get(json.Marshal(d))(t)))
+	t.Setenv("NODE_EXTRA_CA_CERTS", d.caFile)
+	runNodeTests(t, "deployed.test.js")
 }
 
 func TestConsoleInChromium(t *testing.T) {
@@ -17,13 +27,13 @@ func TestConsoleInChromium(t *testing.T) {
 	if _, err := os.Stat("../../console/node_modules/playwright-core"); err != nil {
 		testenv.Missing(t, "`npm ci` to have been run in console/")
 	}
+	installStagecrew(t)
 	runNodeTests(t, "layout.test.js", "console.test.js")
 }
 
 func runNodeTests(t *testing.T, files ...string) {
 	t.Helper()
 	program := testenv.Tool(t, "node")
-	installStagecrew(t)
 	// Node 20 has WebSocket only behind the flag.
 	args := append([]string{"--experimental-websocket", "--test", "--test-timeout=600000", "--test-reporter=spec"}, files...)
 	node := exec.CommandContext(t.Context(), program, args...)

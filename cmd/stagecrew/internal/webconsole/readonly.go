@@ -35,8 +35,7 @@ func (c *readOnly) Invoke(ctx context.Context, method string, request, reply any
 		conn = c.catalog
 	case resolverv1.ResolverService_ListExperiences_FullMethodName, resolverv1.ResolverService_ResolveChain_FullMethodName:
 		conn = c.resolver
-	case sessionv1.SessionService_GetSession_FullMethodName, sessionv1.SessionService_ListSessions_FullMethodName,
-		sessionv1.SessionService_ListMismatches_FullMethodName:
+	case sessionv1.SessionService_GetSession_FullMethodName, sessionv1.SessionService_ListSessions_FullMethodName:
 		conn = c.session
 	default:
 		return refuse(method)
