@@ -45,6 +45,7 @@ func decisionFromProto(d *sessionv1.Decision) Decision {
 	}
 	decision := Decision{
 		Revision:       d.GetRevision(),
+		GUID:           d.GetChain().GetGuid(),
 		DecidedBy:      d.GetDecidedBy(),
 		DecideTime:     metav1.NewTime(d.GetDecideTime().AsTime()),
 		Reason:         d.GetReason(),

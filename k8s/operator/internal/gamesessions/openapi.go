@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	metaopenapi "k8s.io/apiextensions-apiserver/pkg/generated/openapi"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/kube-openapi/pkg/common"
 	"k8s.io/kube-openapi/pkg/util"
 	"k8s.io/kube-openapi/pkg/validation/spec"
@@ -35,7 +36,11 @@ func (d *describer) object(t reflect.Type) *spec.Schema {
 	for field := range t.Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		if name == "" {
-			object.SetProperty("apiVersion", *spec.StringProperty()).SetProperty("kind", *spec.StringProperty())
+			for name, doc := range (metav1.TypeMeta{}).SwaggerDoc() {
+				if name != "" {
+					object.SetProperty(name, *spec.StringProperty().WithDescription(doc))
+				}
+			}
 			continue
 		}
 		object.SetProperty(name, *d.value(field.Type).WithDescription(field.Tag.Get("doc")))

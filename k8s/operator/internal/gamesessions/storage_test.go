@@ -3,6 +3,7 @@ package gamesessions
 import (
 	"context"
 	"crypto/rand"
+	"strings"
 	"testing"
 	"time"
 
@@ -27,7 +28,7 @@ import (
 	"github.com/stagecrew/stagecrew/sdk"
 )
 
-// These are the races that a test through kubectl cannot bring about. The rest is in ../../test.
+// These are races, which a test through kubectl cannot bring about, and spellings. The rest is in ../../test.
 
 func check(t *testing.T, err error) {
 	t.Helper()
@@ -116,6 +117,25 @@ func TestBusySessionConflictsOnlyWithAGivenVersion(t *testing.T) {
 	}
 	check(t, patch(""))
 	check(t, remove(nil))
+}
+
+func TestRespellingTheSpecIsNoSwitch(t *testing.T) {
+	ctx, sessions := startSessions(t)
+	apply := func(experience string, disabled ...string) Decision {
+		wanted := &GameSession{Spec: Spec{Experience: experience, DisabledPacks: disabled}}
+		result, _, err := (&storage{sessions}).Update(ctx, "match", rest.DefaultUpdatedObjectInfo(wanted), nil, nil, false, &metav1.UpdateOptions{})
+		check(t, err)
+		return result.(*GameSession).Status.Decision
+	}
+	first := apply("experience.salvage", "photo-mode", "nightfall")
+	for _, name := range []string{"experience.salvage", "{" + strings.ToUpper(first.GUID) + "}"} {
+		if again := apply(name, "photo-mode", "nightfall"); again.Revision != first.Revision {
+			t.Errorf("%s made revision %d after %d", name, again.Revision, first.Revision)
+		}
+	}
+	if next := apply("experience.salvage", "nightfall"); next.Revision != first.Revision+1 {
+		t.Errorf("enabling a pack made revision %d after %d", next.Revision, first.Revision)
+	}
 }
 
 // flaky breaks each watch after its first message.

@@ -25,7 +25,7 @@ type GameSession struct {
 
 // Spec is the part of a session that kubectl can change.
 type Spec struct {
-	Experience        string   `json:"experience,omitempty" doc:"The tag of the experience. A guid may be written too."`
+	Experience        string   `json:"experience,omitempty" doc:"The experience's tag. It may be written in any letter case, or as its guid."`
 	DisabledPacks     []string `json:"disabledPacks,omitempty" doc:"The packs that every machine leaves out."`
 	Reason            string   `json:"reason,omitempty" doc:"Why to switch, for the record. Write-only: it shows in status.decision."`
 	RequireAllMembers bool     `json:"requireAllMembers,omitempty" doc:"Refuses this switch if any member could not follow. Write-only."`
@@ -43,9 +43,10 @@ type Status struct {
 // Decision describes the current decision.
 type Decision struct {
 	Revision       int64       `json:"revision" doc:"Rises by one with each decision."`
+	GUID           string      `json:"guid" doc:"The guid of the experience, which outlasts a renamed tag."`
 	DecidedBy      string      `json:"decidedBy" doc:"Who decided."`
-	DecideTime     metav1.Time `json:"decideTime" doc:"When."`
-	Reason         string      `json:"reason,omitempty" doc:"Why."`
+	DecideTime     metav1.Time `json:"decideTime" doc:"When it was decided."`
+	Reason         string      `json:"reason,omitempty" doc:"Why it was decided or, in the phase Failed, what went wrong."`
 	FailedRevision int64       `json:"failedRevision,omitempty" doc:"For a rollback, the revision that failed."`
 	ChainDigest    string      `json:"chainDigest" doc:"Equal on two machines exactly when they run the same content."`
 	Chain          []Link      `json:"chain" doc:"The experiences that are active, in order."`
@@ -67,8 +68,8 @@ type Members struct {
 
 // Authority describes the game server.
 type Authority struct {
-	Holder   string `json:"holder,omitempty" doc:"Who it proved to be."`
-	Epoch    int64  `json:"epoch" doc:"Rises with each new holder."`
+	Holder   string `json:"holder,omitempty" doc:"The service account, key or host that it proved to be."`
+	Epoch    int64  `json:"epoch" doc:"Rises with each new holder, by any amount, and is never reused."`
 	Endpoint string `json:"endpoint,omitempty" doc:"Its own address, as given to members."`
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 
 	"github.com/google/uuid"
 	corev1 "k8s.io/api/core/v1"
@@ -12,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/apiserver/pkg/registry/rest"
@@ -21,6 +21,7 @@ import (
 
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
 	"github.com/stagecrew/stagecrew/internal/names"
+	"github.com/stagecrew/stagecrew/internal/pack"
 )
 
 const (
@@ -86,8 +87,12 @@ func (s *storage) prepare(ctx context.Context, name string, update rest.UpdatedO
 	return c, nil
 }
 
+// switches compares meanings, not spellings, so that applying a document twice makes one decision.
 func (c change) switches() bool {
-	return c.wanted.Spec.Experience != c.current.Spec.Experience || !slices.Equal(c.wanted.Spec.DisabledPacks, c.current.Spec.DisabledPacks)
+	wanted, current := c.wanted.Spec, c.current.Spec
+	named := pack.Key(wanted.Experience)
+	same := named == pack.Key(current.Experience) || named == c.current.Status.Decision.GUID
+	return !same || !sets.New(wanted.DisabledPacks...).Equal(sets.New(current.DisabledPacks...))
 }
 
 func (c change) relabels() bool { return !maps.Equal(c.wanted.Labels, c.current.Labels) }
