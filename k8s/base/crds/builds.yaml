@@ -108,6 +108,9 @@ spec:
                   - lastTransitionTime
                   type: object
                 type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
               published:
                 description: What the catalog holds for this resource. A refused edit
                   leaves it as it was.

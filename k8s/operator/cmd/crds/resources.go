@@ -79,7 +79,7 @@ func (r resource) definition(spec schema) any {
 	type object = map[string]any
 	spec.Required = r.required
 	status := schema{Type: "object", Description: "What the operator last saw.", Properties: map[string]schema{
-		"conditions": {Type: "array", Items: &condition, Description: "Whether the spec is published, and if not, why."},
+		"conditions": {Type: "array", Items: &condition, ListType: "map", ListKeys: []string{"type"}, Description: "Whether the spec is published, and if not, why."},
 		"published":  {Type: "object", Properties: r.published, Description: "What the catalog holds for this resource. A refused edit leaves it as it was."},
 		"warnings":   {Type: "array", Items: &schema{Type: "string"}, Description: "Oddities that did not stop it from being published."},
 	}}

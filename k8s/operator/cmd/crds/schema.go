@@ -20,6 +20,8 @@ type schema struct {
 	Items                *schema           `json:"items,omitempty"`
 	Properties           map[string]schema `json:"properties,omitempty"`
 	AdditionalProperties *schema           `json:"additionalProperties,omitempty"`
+	ListType             string            `json:"x-kubernetes-list-type,omitempty"`
+	ListKeys             []string          `json:"x-kubernetes-list-map-keys,omitempty"`
 	FreeForm             bool              `json:"x-kubernetes-preserve-unknown-fields,omitempty"`
 }
 
