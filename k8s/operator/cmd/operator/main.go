@@ -24,6 +24,10 @@ type command func(*pflag.FlagSet, *settings) func(context.Context) error
 var commands = map[string]command{"content": contentCommand, "gamesessions": gameSessionsCommand}
 
 func main() {
+	if len(os.Args) == 2 && (os.Args[1] == "--help" || os.Args[1] == "-h") {
+		fmt.Print(usage)
+		return
+	}
 	if len(os.Args) < 2 || commands[os.Args[1]] == nil {
 		fmt.Fprint(os.Stderr, usage)
 		os.Exit(2)
