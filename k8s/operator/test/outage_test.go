@@ -1,7 +1,10 @@
 package test
 
 import (
+	"strings"
 	"testing"
+
+	"google.golang.org/grpc"
 
 	catalogv1 "github.com/stagecrew/stagecrew/gen/stagecrew/catalog/v1"
 	"github.com/stagecrew/stagecrew/internal/testenv"
@@ -40,7 +43,13 @@ func (in *installation) testOutages(t *testing.T) {
 	t.Run("catalog's data", func(t *testing.T) {
 		in.stop(t, "stagecrew-catalog")
 		in.restart(t, "stagecrew-catalog", "STAGECREW_ETCD_PREFIX=/empty/")
-		testenv.Eventually(t, "the pack to be published again", func() bool { return packVersions(t, catalog, game) == "3.0.0" })
+		resources := strings.Fields(in.kubectl(t, "get", "packs", "-n", game, "-o", "name"))
+		testenv.Eventually(t, "every pack to be published again", func() bool {
+			list, err := catalog.ListPacks(t.Context(), &catalogv1.ListPacksRequest{Game: game}, grpc.WaitForReady(true))
+			check(t, err)
+			return len(list.GetPacks()) == len(resources)
+		})
+		wantPacks(t, catalog, game, "3.0.0")
 		in.eventually(t, `^True( True)*$`, "get", "packs", "-n", game, "-o", "jsonpath={.items[*].status.conditions[0].status}")
 	})
 
