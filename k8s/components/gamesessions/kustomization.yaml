@@ -1,4 +1,4 @@
-# `kubectl get gamesessions`. While this API is registered and unavailable, Kubernetes cannot finish
+# `kubectl get gamesessions`. While this API is registered and cannot answer, Kubernetes cannot finish
 # deleting any namespace: hence a component that you may leave out, and two replicas.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component

@@ -92,18 +92,26 @@ func (in *installation) testPublicAddresses(t *testing.T) {
 			if !slices.Contains(relay.settings, "--public-address="+host+":7400") {
 				t.Errorf("%s does not advertise %s: %q", name, host, relay.settings)
 			}
-			in.handshake(t, host)
+			in.handshake(t, relay, host)
 		}
 	}
-	in.handshake(t, "stagecrew-session.play.example.com")
+	const session = "stagecrew-session.play.example.com"
+	in.handshake(t, in.podAt(t, session), session)
 }
 
-// handshake asks for a public name on both ports, and checks the certificate against it.
-func (in *installation) handshake(t *testing.T, host string) {
+// The console calls all four services under one server name, and two of them have no public address.
+func (in *installation) testPortForwards(t *testing.T) {
+	for _, name := range []string{"stagecrew-catalog", "stagecrew-resolver", "stagecrew-session", "stagecrew-relay-0"} {
+		in.handshake(t, in.pods[name], "localhost")
+	}
+}
+
+// handshake asks for a name on both ports, and checks the certificate against it.
+func (in *installation) handshake(t *testing.T, p *pod, host string) {
 	config := in.clientTLS()
 	config.ServerName, config.NextProtos = host, []string{"h2"}
 	for _, port := range []string{"grpc", "http"} {
-		conn, err := tls.Dial("tcp", in.podAt(t, host).address(port), config)
+		conn, err := tls.Dial("tcp", p.address(port), config)
 		check(t, err)
 		check(t, conn.Close())
 	}

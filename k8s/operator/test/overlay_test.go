@@ -36,6 +36,7 @@ func testProduction(t *testing.T, in *installation) {
 			"pod security is enforced":                  in.testPodSecurity,
 			"network policies admit the right pods":     in.testNetworkPolicies,
 			"players can reach every relay":             in.testPublicAddresses,
+			"certificates suit port-forwards":           in.testPortForwards,
 			"the API server checks content":             in.testSchema,
 			"content is published and withdrawn":        in.testContent,
 			"equal builds keep each other published":    in.testSharedContent,

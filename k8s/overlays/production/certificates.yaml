@@ -1,3 +1,4 @@
+# `localhost` is the name under which the CLI, the console and etcdctl arrive through kubectl port-forward.
 apiVersion: cert-manager.io/v1
 kind: Certificate
 metadata:
@@ -9,6 +10,7 @@ spec:
   usages: [digital signature, server auth]
   dnsNames:
     - stagecrew-catalog.stagecrew-system.svc
+    - localhost
 ---
 apiVersion: cert-manager.io/v1
 kind: Certificate
@@ -21,6 +23,7 @@ spec:
   usages: [digital signature, server auth]
   dnsNames:
     - stagecrew-resolver.stagecrew-system.svc
+    - localhost
 ---
 apiVersion: cert-manager.io/v1
 kind: Certificate
@@ -33,6 +36,7 @@ spec:
   usages: [digital signature, server auth]
   dnsNames:
     - stagecrew-session.stagecrew-system.svc
+    - localhost
 ---
 apiVersion: cert-manager.io/v1
 kind: Certificate
@@ -45,6 +49,7 @@ spec:
   usages: [digital signature, server auth]
   dnsNames:
     - "*.stagecrew-relay.stagecrew-system.svc"
+    - localhost
 ---
 apiVersion: cert-manager.io/v1
 kind: Certificate
