@@ -61,7 +61,7 @@ func New(ctx context.Context, config Config) (*Service, error) {
 	return &Service{server.New(records, limits, cmp.Or(config.Logger, hclog.NewNullLogger()), config.Metrics)}, nil
 }
 
-// Register adds the catalog's API to a gRPC server.
+// Register adds the service's API to the server of Stagecrew's own binaries, whose authentication and codec it needs.
 func (s *Service) Register(registrar grpc.ServiceRegistrar) {
 	catalogv1.RegisterCatalogServiceServer(registrar, s.server)
 }

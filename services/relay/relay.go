@@ -77,7 +77,7 @@ func New(_ context.Context, cfg Config) (*Service, error) {
 	}, nil
 }
 
-// Register adds the relay's gRPC service, to a server that has the codec of Stagecrew's own binaries.
+// Register adds the service's API to the server of Stagecrew's own binaries, whose authentication and codec it needs.
 func (s *Service) Register(server grpc.ServiceRegistrar) {
 	relayv1.RegisterRelayServiceServer(server, transport.NewGRPC(s.hub))
 }

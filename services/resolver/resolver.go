@@ -67,7 +67,7 @@ func New(_ context.Context, config Config) (*Service, error) {
 	return &Service{server.New(installs)}, nil
 }
 
-// Register adds the resolver's API to a gRPC server.
+// Register adds the service's API to the server of Stagecrew's own binaries, whose authentication and codec it needs.
 func (s *Service) Register(registrar grpc.ServiceRegistrar) {
 	resolverv1.RegisterResolverServiceServer(registrar, s.server)
 }

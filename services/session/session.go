@@ -174,7 +174,7 @@ func New(ctx context.Context, config Config) (*Service, error) {
 	}, nil
 }
 
-// Register adds the service's RPCs to a server.
+// Register adds the service's API to the server of Stagecrew's own binaries, whose authentication and codec it needs.
 func (s *Service) Register(server grpc.ServiceRegistrar) {
 	s.sessions.Register(server)
 	assignmentv1.RegisterAssignmentServiceServer(server, s.assignments)

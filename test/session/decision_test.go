@@ -127,7 +127,7 @@ func TestJoiningAndLeavingInTheMiddleOfASwitch(t *testing.T) {
 	for _, late := range []*sessionv1.ReportMemberRequest{{Revision: 2, Phase: ready}, {Revision: 2, Phase: loading}, {Revision: 1, Phase: failed}} {
 		must.Get(c.a.ReportMember(joiner, late))(t)
 	}
-	refused(c.a.ReportMember(joiner, &sessionv1.ReportMemberRequest{Revision: 3, Phase: ready}))(t, "NO_SUCH_DECISION")
+	refused(c.a.ReportMember(joiner, &sessionv1.ReportMemberRequest{Revision: 3, Phase: ready}))(t, "DECISION_NOT_FOUND")
 	equal(t, "members and ready", [2]int32{m.get().MemberCount, m.get().ReadyCount}, [2]int32{1, 1})
 }
 

@@ -16,7 +16,7 @@ var (
 	ErrConflict     = apierror.Define(codes.Aborted, "REVISION_CONFLICT")
 	ErrReplaced     = apierror.Define(codes.Aborted, "DECISION_REPLACED")
 	ErrAlreadyReady = apierror.Define(codes.FailedPrecondition, "DECISION_ALREADY_READY")
-	ErrNoDecision   = apierror.Define(codes.FailedPrecondition, "NO_SUCH_DECISION")
+	ErrNoDecision   = apierror.Define(codes.FailedPrecondition, "DECISION_NOT_FOUND")
 	ErrCannotFollow = apierror.Define(codes.FailedPrecondition, "MEMBERS_CANNOT_FOLLOW")
 	ErrFull         = apierror.Define(codes.ResourceExhausted, "SESSION_FULL")
 	ErrNotAMember   = apierror.Define(codes.NotFound, "NOT_A_MEMBER")
