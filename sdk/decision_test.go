@@ -56,7 +56,7 @@ func TestClientsFollowTheServer(t *testing.T) {
 	s.machine.wantSteps(t, "load:engine +core +clock +admin")
 	p.machine.wantSteps(t, "load:engine +core +clock +keys")
 
-	if err := p.machine.SetExperience(patient(t), "Race"); !errors.Is(err, sdk.ErrNotAuthority) || !p.machine.log.has("level=WARN") {
+	if err := p.machine.SetExperience(patient(t), "Race"); !errors.Is(err, sdk.ErrNotAuthority) || !p.machine.log.Has("level=WARN") {
 		t.Errorf("a client's request gives %v, and the log %q", err, p.machine.log)
 	}
 	decisions := make(chan string, 2)
@@ -212,7 +212,7 @@ func TestAMemberWhoCannotFollow(t *testing.T) {
 	if wantMismatch(t, err).Verdict.GetRemedies()[0].GetPack() != "night" || p.Status().Warning() != err.Error() || !p.machine.IsActive("Menu") {
 		t.Errorf("Wait gives %v, and the status is %v", err, p.Status())
 	}
-	if got := receive(t, mismatches); got.GetMember() != "ada" || !r.log.has("a player's install does not match") {
+	if got := receive(t, mismatches); got.GetMember() != "ada" || !r.log.Has("a player's install does not match") {
 		t.Errorf("the server heard %v", got)
 	}
 

@@ -1,9 +1,7 @@
 package sdk_test
 
 import (
-	"bytes"
 	"context"
-	"log/slog"
 	"os"
 	"strings"
 	"sync"
@@ -17,7 +15,7 @@ import (
 // machine is a runner that writes down all that it does: +stage and -stage, load:resource and unload:resource.
 type machine struct {
 	*sdk.Runner
-	log *logBuffer
+	log *testenv.Log
 
 	mu    sync.Mutex
 	steps []string
@@ -25,9 +23,9 @@ type machine struct {
 }
 
 func newMachine(t *testing.T, install *sdk.Install, tweaks ...func(*sdk.RunnerConfig)) *machine {
-	m := &machine{log: new(logBuffer), hooks: map[string]func(context.Context) error{}}
+	m := &machine{log: new(testenv.Log), hooks: map[string]func(context.Context) error{}}
 	config := sdk.RunnerConfig{
-		Logger: m.log.logger(),
+		Logger: m.log.Logger(),
 		Stages: map[string]sdk.StageFunc{sdk.AnyKind: func(ctx context.Context, stage sdk.Stage) (func(), error) {
 			return m.begin(ctx, "+"+stage.Name, "-"+stage.Name)
 		}},
@@ -111,27 +109,6 @@ func (m *machine) reach(t *testing.T, tag string) {
 	t.Helper()
 	testenv.Eventually(t, "running "+tag, func() bool { return m.Current() != nil && m.Current().Tag() == tag })
 }
-
-type logBuffer struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (b *logBuffer) logger() *slog.Logger { return slog.New(slog.NewTextHandler(b, nil)) }
-
-func (b *logBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(p)
-}
-
-func (b *logBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.String()
-}
-
-func (b *logBuffer) has(text string) bool { return strings.Contains(b.String(), text) }
 
 func install(t *testing.T, paths ...string) *sdk.Install {
 	t.Helper()

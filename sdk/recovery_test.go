@@ -67,7 +67,7 @@ func TestACallThatStallsSaysSo(t *testing.T) {
 		_, err := r.cluster.Sessions(patient(t), sdk.SessionFilter{})
 		listed <- err
 	}()
-	testenv.Eventually(t, "the warning", func() bool { return r.log.has("the cluster cannot be reached") })
+	testenv.Eventually(t, "the warning", func() bool { return r.log.Has("the cluster cannot be reached") })
 	r.startSessions(r.sessions.Addr())
 	check(t, receive(t, listed))
 }
@@ -104,7 +104,7 @@ func TestAMatchOutlivesTheControlPlane(t *testing.T) {
 	s.awaitMember(t, "ada", 2, ready)
 	testenv.Eventually(t, "the session to be held again", func() bool {
 		held := must.Get(r.cluster.Sessions(patient(t), sdk.SessionFilter{}))(t)[0].GetAuthority()
-		return r.log.has("held again") && !held.GetOrphaned() && held.GetEpoch() == epoch && p.Status() == sdk.Status{}
+		return r.log.Has("held again") && !held.GetOrphaned() && held.GetEpoch() == epoch && p.Status() == sdk.Status{}
 	})
 	if step(); len(view.seen) > 0 {
 		t.Errorf("the world was disturbed: %v", view.seen)

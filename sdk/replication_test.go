@@ -77,7 +77,7 @@ func (s *screen) matches(w *sdk.World) bool {
 
 // populated returns a world in which ada sees from her own object, 1.
 func (r *rig) populated() *sdk.World {
-	w := sdk.NewWorld(sdk.WorldConfig{Logger: r.log.logger()})
+	w := sdk.NewWorld(sdk.WorldConfig{Logger: r.log.Logger()})
 	w.SetView("ada", sdk.View{Viewpoint: w.Spawn(sdk.Object{Type: "thing", Owner: "ada", Properties: map[string]any{"label": "ada"}})})
 	w.Flush()
 	return w
@@ -144,7 +144,7 @@ func TestTheRelaysReportsComeOutOfFlush(t *testing.T) {
 	var problems []sdk.Problem
 	testenv.Eventually(t, "two problems", func() bool { problems = append(problems, w.Flush()...); return len(problems) >= 2 })
 	if problems[0].Reason != relayv1.SkipReason_SKIP_REASON_UNKNOWN_TYPE || problems[0].Object != ghost ||
-		problems[1].Property != "colour" || !r.log.has("does not travel") {
+		problems[1].Property != "colour" || !r.log.Has("does not travel") {
 		t.Errorf("the problems are %v", problems)
 	}
 }
@@ -270,7 +270,7 @@ func TestMirrorsEndEqualToARandomWorld(t *testing.T) {
 			view.until(t, "the same world", func() bool { return view.matches(w) })
 		}
 	}
-	if r.log.has("retrying") {
+	if r.log.Has("retrying") {
 		t.Error("a stream was dropped")
 	}
 }

@@ -82,7 +82,7 @@ func TestASecondCopyOfAPlayerTakesTheSeat(t *testing.T) {
 	if receive(t, first.Done()); !errors.Is(first.Err(), sdk.ErrSeatLost) || second.Err() != nil {
 		t.Errorf("the first stopped with %v, and the second with %v", first.Err(), second.Err())
 	}
-	if r.log.has("taken this one's place") {
+	if r.log.Has("taken this one's place") {
 		t.Error("the first said that it would retry")
 	}
 }

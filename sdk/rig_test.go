@@ -29,7 +29,7 @@ type rig struct {
 	config   session.Config
 	sessions *chassistest.Server
 	cluster  *sdk.Cluster
-	log      *logBuffer
+	log      *testenv.Log
 }
 
 func newRig(t *testing.T, tweaks ...func(*session.Config)) *rig {
@@ -40,7 +40,7 @@ func newRig(t *testing.T, tweaks ...func(*session.Config)) *rig {
 func startRig(t *testing.T, tweaks ...func(*session.Config)) *rig {
 	etcd, keyFile := etcdtest.Client(t), filepath.Join(t.TempDir(), "key.pem")
 	check(t, os.WriteFile(keyFile, must.Get(ticket.NewKey())(t), 0o600))
-	r := &rig{t: t, log: new(logBuffer)}
+	r := &rig{t: t, log: new(testenv.Log)}
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Log(r.log)
@@ -64,7 +64,7 @@ func (r *rig) startSessions(address string) {
 }
 
 func (r *rig) connect(tweaks ...func(*sdk.Config)) *sdk.Cluster {
-	config := sdk.Config{Address: r.sessions.Addr(), CatalogAddress: r.content.Addr(), Logger: r.log.logger(), RetryTimeout: testenv.Patience}
+	config := sdk.Config{Address: r.sessions.Addr(), CatalogAddress: r.content.Addr(), Logger: r.log.Logger(), RetryTimeout: testenv.Patience}
 	for _, tweak := range tweaks {
 		tweak(&config)
 	}

@@ -137,7 +137,7 @@ func TestProgressAndSlowStageWarning(t *testing.T) {
 	progress = nil
 	_, release := m.stall("+teams")
 	check(t, m.SetExperience(t.Context(), "Arena"))
-	testenv.Eventually(t, "the warning", func() bool { return m.log.has(`level=WARN msg="a stage is taking long" stage=teams`) })
+	testenv.Eventually(t, "the warning", func() bool { return m.log.Has(`level=WARN msg="a stage is taking long" stage=teams`) })
 	release()
 	must.Get(m.Wait(patient(t)))(t)
 	if got := strings.Join(progress, " "); got != "1/3:Arena 2/3:Arena 3/3:Arena" {
@@ -160,7 +160,7 @@ func TestStart(t *testing.T) {
 		t.Errorf("a name that cannot activate gives %v", err)
 	}
 	check(t, m.Start(&contentv1.StartOptions{CommandLine: "game -Experience=race"}))
-	if got := must.Get(m.Wait(patient(t)))(t).Tag(); got != "Race" || !m.log.has("command line") {
+	if got := must.Get(m.Wait(patient(t)))(t).Tag(); got != "Race" || !m.log.Has("command line") {
 		t.Errorf("started %s, and logged %s", got, m.log)
 	}
 }

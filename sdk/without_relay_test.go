@@ -41,7 +41,7 @@ func TestASuccessorWithAWorldWaitsForNoRelayInASessionWithoutOne(t *testing.T) {
 	check(t, s.Release(patient(t)))
 	w := r.populated()
 	successor := must.Get(r.cluster.Claim(patient(t), s.machine.Runner, sdk.ClaimConfig{Name: "match", World: w, Adopt: true}))(t)
-	if got := successor.Status(); got != (sdk.Status{}) || len(w.Objects()) > 0 || !r.log.has("the session has no relay") {
+	if got := successor.Status(); got != (sdk.Status{}) || len(w.Objects()) > 0 || !r.log.Has("the session has no relay") {
 		t.Errorf("the status is %+v, and the world has %v", got, w.Objects())
 	}
 }
@@ -51,7 +51,7 @@ func TestASuccessorWithoutAWorldIsWarnedOfTheRelay(t *testing.T) {
 	s := r.host(install(t), sdk.SessionConfig{World: r.populated()})
 	check(t, s.Release(patient(t)))
 	must.Get(r.cluster.Claim(patient(t), s.machine.Runner, sdk.ClaimConfig{Name: "match"}))(t)
-	if !r.log.has("no World") {
+	if !r.log.Has("no World") {
 		t.Error("nothing says that the members' world stands still")
 	}
 }

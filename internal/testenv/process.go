@@ -1,20 +1,22 @@
 package testenv
 
 import (
-	"bytes"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/stagecrew/stagecrew/internal/testenv/must"
 )
 
 // Build builds main packages, named from the top of the checkout, and gives the folder that holds the programs.
 func Build(t testing.TB, packages ...string) string {
 	t.Helper()
+	NoteSources(t)
 	dir := t.TempDir()
 	cmd := exec.CommandContext(t.Context(), "go", append([]string{"build", "-o", dir + string(filepath.Separator)}, packages...)...)
 	cmd.Dir = Root(t)
@@ -24,21 +26,32 @@ func Build(t testing.TB, packages ...string) string {
 	return dir
 }
 
+// NoteSources keeps `go test`, which cannot see what child processes read, from using a cached result after a change.
+func NoteSources(t testing.TB) {
+	t.Helper()
+	for _, dir := range []string{"cmd", "console", "examples", "gen", "internal", "k8s", "proto", "sdk", "services"} {
+		must.Do(t, filepath.WalkDir(filepath.Join(Root(t), dir), func(_ string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.Name() == "node_modules" {
+				return fs.SkipDir
+			}
+			return err
+		}))
+	}
+}
+
 // Process is a program that a test started. It is killed when the test ends, and a failed test shows its output.
 type Process struct {
 	t      testing.TB
 	cmd    *exec.Cmd
 	exited chan struct{}
-
-	mu     sync.Mutex
-	output bytes.Buffer
+	output Log
 }
 
 // Start starts a command, keeping what it prints.
 func Start(t testing.TB, cmd *exec.Cmd) *Process {
 	t.Helper()
 	p := &Process{t: t, cmd: cmd, exited: make(chan struct{})}
-	cmd.Stdout, cmd.Stderr = p, p
+	cmd.Stdout, cmd.Stderr = &p.output, &p.output
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -55,18 +68,8 @@ func Start(t testing.TB, cmd *exec.Cmd) *Process {
 	return p
 }
 
-func (p *Process) Write(data []byte) (int, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.output.Write(data)
-}
-
 // Output gives all that the program has printed, on both streams.
-func (p *Process) Output() string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.output.String()
-}
+func (p *Process) Output() string { return p.output.String() }
 
 // AwaitLine waits for the first whole line that contains the text, and gives it.
 func (p *Process) AwaitLine(text string) (found string) {

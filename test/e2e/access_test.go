@@ -106,7 +106,7 @@ type target struct {
 
 func checkAccess(t *testing.T, d *deployment) {
 	connect := func(service, token string) *grpc.ClientConn {
-		conn := must.Get(dial.New(d.services[service].Listen, dial.Options{TLS: d.tls, Token: dial.Token(token)}))(t)
+		conn := must.Get(dial.New(d.Services[service].Listen, dial.Options{TLS: d.TLS, Token: dial.Token(token)}))(t)
 		t.Cleanup(func() { _ = conn.Close() })
 		return conn
 	}
@@ -114,13 +114,13 @@ func checkAccess(t *testing.T, d *deployment) {
 	testenv.Eventually(t, "the relay", func() bool { return server.Session().GetRelay() != nil })
 	c := &accessCheck{
 		deployment: d, t: t,
-		sessions: sessionv1.NewSessionServiceClient(connect("session", d.keys["server"])),
+		sessions: sessionv1.NewSessionServiceClient(connect("session", d.Keys["server"])),
 		install:  must.Get(sdk.LoadInstall(exampleInstall))(t).Proto(),
-		ring:     must.Get(ticket.ParseKeyRing(must.Get(os.ReadFile(d.signingKey))(t)))(t),
+		ring:     must.Get(ticket.ParseKeyRing(must.Get(os.ReadFile(d.SigningKeyFile))(t)))(t),
 		stranger: must.Get(ticket.ParseKeyRing(must.Get(ticket.NewKey())(t)))(t),
 	}
 	elsewhere, unserved := c.newTarget(), maps.Clone(mayCall)
-	for service := range d.services {
+	for service := range d.Services {
 		conn := connect(service, "")
 		for _, method := range servedMethods(t, conn) {
 			row := fmt.Sprintf("%s.%s", method.Parent().Name(), method.Name())
@@ -141,7 +141,7 @@ func (c *accessCheck) checkMethod(conn *grpc.ClientConn, method protoreflect.Met
 	t := c.t
 	at := c.newTarget()
 	refused := map[string]string{"nobody": "", "an unknown key": "sck_unknown"}
-	maps.Copy(refused, c.keys)
+	maps.Copy(refused, c.Keys)
 	for kind, token := range at.tickets {
 		claims := must.Get(c.ring.Verify(token))(t)
 		expired, foreign := claims, claims
@@ -165,7 +165,7 @@ func (c *accessCheck) checkMethod(conn *grpc.ClientConn, method protoreflect.Met
 	}
 	for _, who := range allowed {
 		at := c.newTarget() // the call may end it
-		err := c.call(conn, method, at, c.keys[who]+at.tickets[who])
+		err := c.call(conn, method, at, c.Keys[who]+at.tickets[who])
 		if !slices.Contains([]codes.Code{codes.OK, codes.InvalidArgument, codes.NotFound, codes.AlreadyExists}, status.Code(err)) {
 			t.Errorf("%s as %s: want it let in, got %v", method.Name(), who, err)
 		}
@@ -178,7 +178,7 @@ func (c *accessCheck) newTarget() target {
 	c.made++
 	ctx, name := t.Context(), fmt.Sprintf("s%d", c.made)
 	host := must.Get(c.sessions.IssueHostTicket(ctx, &sessionv1.IssueHostTicketRequest{Game: ourGame, Session: name, Host: "hal"}))(t).GetTicket().GetToken()
-	conn := must.Get(dial.New(c.services["session"].Listen, dial.Options{TLS: c.tls, Token: dial.Token(host)}))(t)
+	conn := must.Get(dial.New(c.Services["session"].Listen, dial.Options{TLS: c.TLS, Token: dial.Token(host)}))(t)
 	defer conn.Close()
 	created := must.Get(sessionv1.NewSessionServiceClient(conn).CreateSession(ctx, &sessionv1.CreateSessionRequest{Install: c.install}))(t)
 	joined := must.Get(c.sessions.Join(ctx, &sessionv1.JoinRequest{Game: ourGame, Session: name, Players: c.players()}))(t)

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/stagecrew/stagecrew/internal/testenv"
+	"github.com/stagecrew/stagecrew/test/internal/deploy"
 )
 
 // dev runs `stagecrew dev` away from the checkout, so that it has only what is in the binary.
@@ -23,8 +24,7 @@ func startDev(t *testing.T, programs string, args ...string) (*testenv.Process, 
 	if err := json.Unmarshal([]byte(process.AwaitLine("ready")), &ready); err != nil {
 		t.Fatal(err)
 	}
-	all := service{Listen: ready.Addr}
-	return process, &deployment{programs: programs, services: map[string]service{"catalog": all, "session": all}}
+	return process, allAt(deploy.Service{Listen: ready.Addr}, programs)
 }
 
 func expectFailure(t *testing.T, process *testenv.Process, cause string) {
@@ -55,7 +55,7 @@ func checkDemo(t *testing.T, programs string) {
 func checkDataDir(t *testing.T, programs string) {
 	dataDir := "--data-dir=" + filepath.Join(t.TempDir(), "new")
 	first, d := startDev(t, programs, dataDir)
-	address := d.services["session"].Listen
+	address := d.Services["session"].Listen
 	server := startExample(t, d, "kept")
 
 	expectFailure(t, dev(t, programs, "--listen", address), address+" is already in use")

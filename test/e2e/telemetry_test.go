@@ -86,17 +86,17 @@ func checkTelemetry(t *testing.T, programs string) {
 	testenv.Eventually(t, "a trace through three services", spans.oneCrossesTheControlPlane)
 
 	for _, name := range []string{"relay", "session", "resolver", "catalog"} {
-		service := d.services[name]
+		service := d.Services[name]
 		reply := must.Get(http.Get("http://" + service.Metrics + "/metrics"))(t) //nolint:bodyclose // It is closed two lines down.
 		metrics := string(must.Get(io.ReadAll(reply.Body))(t))
 		reply.Body.Close()
 		if !strings.Contains(metrics, "\nstagecrew_"+name+"_") || strings.Contains(metrics, session) || strings.Contains(metrics, member) {
 			t.Errorf("%s has no metric of its own, or one that names a session or a player", name)
 		}
-		if code := service.process.Stop(); code != 0 {
+		if code := service.Process.Stop(); code != 0 {
 			t.Errorf("%s exited with %d after SIGTERM", name, code)
 		}
-		for line := range strings.Lines(service.process.Output()) {
+		for line := range strings.Lines(service.Process.Output()) {
 			if !json.Valid([]byte(line)) || strings.Contains(line, "sck_") || strings.Contains(line, "sct_") {
 				t.Errorf("%s logged a secret, or something that isn't JSON: %s", name, line)
 			}

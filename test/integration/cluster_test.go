@@ -4,33 +4,29 @@ package integration_test
 
 import (
 	"encoding/json"
-	"io/fs"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"testing"
 
+	"github.com/stagecrew/stagecrew/internal/auth"
 	"github.com/stagecrew/stagecrew/internal/testenv"
 	"github.com/stagecrew/stagecrew/internal/testenv/must"
+	"github.com/stagecrew/stagecrew/test/internal/deploy"
 )
 
 // installStagecrew puts this checkout's command first on PATH.
 func installStagecrew(t *testing.T) {
 	t.Helper()
 	t.Setenv("PATH", testenv.Build(t, "./cmd/stagecrew")+string(os.PathListSeparator)+os.Getenv("PATH"))
-	noteSources(t)
 }
 
-// noteSources keeps `go test`, which cannot see what child processes read, from using a cached result after a change.
-func noteSources(t *testing.T) {
-	for _, dir := range []string{"cmd", "console", "examples", "gen", "internal", "proto", "sdk", "services"} {
-		must.Do(t, filepath.WalkDir(filepath.Join(testenv.Root(t), dir), func(_ string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.Name() == "node_modules" {
-				return fs.SkipDir
-			}
-			return err
-		}))
-	}
+func deployServices(t *testing.T, relays []string, env ...string) *deploy.Deployment {
+	t.Helper()
+	everywhere := []string{auth.AllGames}
+	return deploy.Start(t, deploy.Options{
+		Programs: testenv.Build(t, "./services/..."), Relays: relays, Env: env,
+		Grants: map[string]auth.Grant{"admin": {Role: auth.Admin, Games: everywhere}, "server": {Role: auth.Server, Games: everywhere}},
+	})
 }
 
 // startDev gives the URL of an empty cluster.

@@ -12,7 +12,6 @@ import (
 
 	"github.com/stagecrew/stagecrew/examples/game"
 	sessionv1 "github.com/stagecrew/stagecrew/gen/stagecrew/session/v1"
-	"github.com/stagecrew/stagecrew/internal/auth"
 	"github.com/stagecrew/stagecrew/internal/testenv"
 	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/sdk"
@@ -20,11 +19,11 @@ import (
 
 func TestCppServerPlaysAgainstTheGoClient(t *testing.T) {
 	binary := buildCppServer(t)
-	d := deploy(t, []string{"relay"})
+	d := deployServices(t, []string{"relay"})
 	address := d.Services["session"].Listen
 	ctx, cancel := context.WithTimeout(t.Context(), testenv.Patience)
 	defer cancel()
-	cluster, err := sdk.Connect(sdk.Config{Address: address, CatalogAddress: d.Services["catalog"].Listen, Game: "moonhaul", Token: d.Keys[auth.Admin], TLS: d.tls})
+	cluster, err := sdk.Connect(sdk.Config{Address: address, CatalogAddress: d.Services["catalog"].Listen, Game: "moonhaul", Token: d.Keys["admin"], TLS: d.TLS})
 	must.Do(t, err)
 	defer cluster.Close()
 	must.Do(t, cluster.Publish(ctx, game.Files, "packs"))
@@ -32,8 +31,8 @@ func TestCppServerPlaysAgainstTheGoClient(t *testing.T) {
 	secrets := t.TempDir()
 	command := exec.CommandContext(t.Context(), binary, address, "crater", "ada")
 	command.Env = []string{
-		"STAGECREW_GAME=moonhaul", "STAGECREW_TLS_CA=" + d.caFile,
-		"STAGECREW_TOKEN_FILE=" + testenv.WriteFile(t, secrets, "token", []byte(d.Keys[auth.Server]+"\n")),
+		"STAGECREW_GAME=moonhaul", "STAGECREW_TLS_CA=" + d.CAFile,
+		"STAGECREW_TOKEN_FILE=" + testenv.WriteFile(t, secrets, "token", []byte(d.Keys["server"]+"\n")),
 	}
 	server := testenv.Start(t, command)
 	ticket := strings.Fields(server.AwaitLine("admitted ada"))[2]
@@ -84,7 +83,7 @@ func TestCppServerPlaysAgainstTheGoClient(t *testing.T) {
 	testenv.WriteFile(t, secrets, "token", []byte("stale"))
 	server.AwaitLine("cannot renew the lease")
 	await("the lease to run out", func() bool { return client.Session().GetAuthority().GetOrphaned() })
-	testenv.WriteFile(t, secrets, "token", []byte(d.Keys[auth.Server]))
+	testenv.WriteFile(t, secrets, "token", []byte(d.Keys["server"]))
 	await("the session to be held again", func() bool { return !client.Session().GetAuthority().GetOrphaned() })
 
 	if code := server.Stop(); code != 0 {

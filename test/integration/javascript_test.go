@@ -16,9 +16,9 @@ func TestJavaScriptClient(t *testing.T) {
 }
 
 func TestJavaScriptClientAgainstDeployedServices(t *testing.T) {
-	d := deploy(t, []string{"relay-a", "relay-b", "relay-c"}, "--ticket-lifetime=1s")
+	d := deployServices(t, []string{"relay-a", "relay-b", "relay-c"}, "STAGECREW_TICKET_LIFETIME=1s")
 	t.Setenv("DEPLOYMENT", string(must.Get(json.Marshal(d))(t)))
-	t.Setenv("NODE_EXTRA_CA_CERTS", d.caFile)
+	t.Setenv("NODE_EXTRA_CA_CERTS", d.CAFile)
 	runNodeTests(t, "deployed.test.js")
 }
 

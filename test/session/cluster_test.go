@@ -2,12 +2,10 @@
 package session_test
 
 import (
-	"bytes"
 	"context"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -28,6 +26,7 @@ import (
 	"github.com/stagecrew/stagecrew/internal/component"
 	"github.com/stagecrew/stagecrew/internal/etcdembed/etcdtest"
 	"github.com/stagecrew/stagecrew/internal/packfile"
+	"github.com/stagecrew/stagecrew/internal/testenv"
 	"github.com/stagecrew/stagecrew/internal/testenv/must"
 	"github.com/stagecrew/stagecrew/internal/ticket"
 	"github.com/stagecrew/stagecrew/services/catalog"
@@ -51,7 +50,7 @@ type cluster struct {
 	catalog  catalogv1.CatalogServiceClient
 	resolver *chassistest.Server
 	config   session.Config
-	log      logBuffer
+	log      testenv.Log
 	a, b     *replica
 	// old and current are the game's two builds.
 	old, current *contentv1.Build
@@ -237,22 +236,3 @@ func equal[T comparable](t testing.TB, what string, got, want T) {
 		t.Fatalf("%s is %v, want %v", what, got, want)
 	}
 }
-
-type logBuffer struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (b *logBuffer) Write(p []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.Write(p)
-}
-
-func (b *logBuffer) String() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.text.String()
-}
-
-func (b *logBuffer) has(text string) bool { return strings.Contains(b.String(), text) }

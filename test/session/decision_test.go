@@ -137,7 +137,7 @@ func TestAPlayerNeitherChoosesNorSeesTheServersStages(t *testing.T) {
 	ada := m.join("ada", c.install())
 	m.switchTo(convoy)
 	refused(c.a.SetExperience(ada, &sessionv1.SetExperienceRequest{Experience: menu}))(t, "PERMISSION_DENIED")
-	testenv.Eventually(t, "the warning", func() bool { return c.log.has("a player tried to set the experience") })
+	testenv.Eventually(t, "the warning", func() bool { return c.log.Has("a player tried to set the experience") })
 
 	forServer := &sessionv1.GetPlanRequest{Session: m.name, NetMode: contentv1.NetMode_NET_MODE_DEDICATED_SERVER}
 	refused(c.a.GetPlan(ada, forServer))(t, "PERMISSION_DENIED")

@@ -32,7 +32,7 @@ func TestTheAuthorityGetsTheWholeDiffFromAnyReplica(t *testing.T) {
 	mismatch := must.Get(watch.Recv())(t).Mismatches[0]
 	equal(t, "the member", mismatch.Member, "ada")
 	equal(t, "the differences", len(mismatch.Verdict.Differences), 2)
-	equal(t, "the log names both", c.log.has("Cargo") && c.log.has("Vehicle"), true)
+	equal(t, "the log names both", c.log.Has("Cargo") && c.log.Has("Vehicle"), true)
 
 	for _, id := range players(40) {
 		must.Get(c.a.Join(c.ctx, m.joinRequest(c.oldInstall(), id)))(t)

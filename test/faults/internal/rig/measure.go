@@ -23,14 +23,6 @@ func (n *Node) Metric(prefix string) (sum float64) {
 	return sum
 }
 
-// Sum adds up Metric over some nodes.
-func Sum(nodes []*Node, prefix string) (sum float64) {
-	for _, n := range nodes {
-		sum += n.Metric(prefix)
-	}
-	return sum
-}
-
 // LiveHeap gives the bytes that a service holds after collecting its garbage.
 func (n *Node) LiveHeap() float64 {
 	n.t.Helper()

@@ -70,6 +70,7 @@ func build(t testing.TB, name string, kind Kind, flags ...string) string {
 	t.Helper()
 	path, root := filepath.Join(*programs, name), testenv.Root(t)
 	once, _ := builds.LoadOrStore(path, sync.OnceValue(func() error {
+		testenv.NoteSources(t)
 		cmd := exec.Command("go", append(append([]string{"build", "-ldflags=-w", "-o", path}, flags...), kind.source())...)
 		cmd.Dir = root
 		if out, err := cmd.CombinedOutput(); err != nil {
