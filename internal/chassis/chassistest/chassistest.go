@@ -4,6 +4,7 @@ package chassistest
 import (
 	"cmp"
 	"context"
+	"net"
 	"sync"
 	"testing"
 	"time"
@@ -19,7 +20,7 @@ type Server struct {
 	*chassis.Server
 	// Conn calls it without credentials.
 	Conn *grpc.ClientConn
-	// Stop shuts it down before the test ends, and waits for that.
+	// Stop shuts it down before the test ends, and waits for that. Only ServeWith can then have its gRPC port.
 	Stop func()
 }
 
@@ -34,6 +35,7 @@ func ServeWith(t testing.TB, opts chassis.Options, services ...chassis.Service) 
 	t.Helper()
 	opts.Listen, opts.HTTP = cmp.Or(opts.Listen, "127.0.0.1:0"), cmp.Or(opts.HTTP, "127.0.0.1:0")
 	opts.DrainTimeout = cmp.Or(opts.DrainTimeout, time.Nanosecond)
+	release(opts.Listen)
 	server, err := chassis.Listen(opts)
 	if err != nil {
 		t.Fatal(err)
@@ -49,9 +51,36 @@ func ServeWith(t testing.TB, opts chassis.Options, services ...chassis.Service) 
 		if err := <-served; err != nil {
 			t.Errorf("the server failed: %v", err)
 		}
+		hold(server.Addr())
 	})
-	t.Cleanup(stop)
+	t.Cleanup(func() {
+		stop()
+		release(server.Addr())
+	})
 	return &Server{Server: server, Conn: Dial(t, server.Addr(), ""), Stop: stop}
+}
+
+// held has a net.Listener for the address of each server that was stopped.
+var held sync.Map
+
+// hold hangs up on every caller. A port left free might be given to another test, whose server would answer.
+func hold(address string) {
+	port, err := net.Listen("tcp", address)
+	if err != nil {
+		return
+	}
+	held.Store(address, port)
+	go func() {
+		for conn, err := port.Accept(); err == nil; conn, err = port.Accept() {
+			_ = conn.Close()
+		}
+	}()
+}
+
+func release(address string) {
+	if port, ok := held.LoadAndDelete(address); ok {
+		_ = port.(net.Listener).Close()
+	}
 }
 
 // Dial connects with a bearer token, or with none for "".
