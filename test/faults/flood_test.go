@@ -66,14 +66,14 @@ func checkStall(t *testing.T, c *rig.Cluster, match *rig.Match, ticket string) {
 // A flood repeats a call from several goroutines, a bounded number of times, and counts the outcomes.
 type flood struct {
 	taken, refused atomic.Int64
-	stops          []func()
+	senders        int64
 }
 
 func startFlood(t *testing.T, senders int, refusal string, call func(ctx context.Context, n int) error) *flood {
 	const callsEach = 2000
-	f := new(flood)
+	f := &flood{senders: int64(senders)}
 	for sender := range senders {
-		f.stops = append(f.stops, rig.Background(t, func(ctx context.Context) {
+		rig.Background(t, func(ctx context.Context) {
 			for i := 0; i < callsEach && ctx.Err() == nil; i++ {
 				time.Sleep(20 * time.Millisecond) // other tests share the machine
 				if err := call(ctx, i*senders+sender); err == nil {
@@ -82,7 +82,7 @@ func startFlood(t *testing.T, senders int, refusal string, call func(ctx context
 					f.refused.Add(1)
 				}
 			}
-		}))
+		})
 	}
 	return f
 }
@@ -136,20 +136,20 @@ func checkFlood(t *testing.T, c *rig.Cluster, match *rig.Match, admit func(id st
 	match.AwaitFrames(rig.Scale[int64](20, 200))
 	expectUndisturbed(t, match)
 
-	for _, f := range floods {
-		for _, stop := range f.stops {
-			stop()
-		}
+	// The floods are counted while they run: a sender that stops frees its watches for the others.
+	taken := map[string]int64{}
+	for name, f := range floods {
+		taken[name] = f.taken.Load()
 	}
 	// Each replica allows its rate, and four seconds' worth at once. 2 KiB count as a call.
 	calls := int64(len(c.Sessions)) * callRate * int64(5+time.Since(began).Seconds())
 	for name, most := range map[string]int64{
 		"reports":  calls,
 		"watches":  int64(len(c.Sessions)) * 16,
-		"installs": calls/(installBytes/(2<<10)) + int64(len(c.Sessions)*len(floods["installs"].stops)),
+		"installs": calls/(installBytes/(2<<10)) + int64(len(c.Sessions))*floods["installs"].senders,
 	} {
-		if taken := floods[name].taken.Load(); taken > most {
-			t.Errorf("%d %s were taken, and the allowance is %d", taken, name, most)
+		if taken[name] > most {
+			t.Errorf("%d %s were taken, and the allowance is %d", taken[name], name, most)
 		}
 	}
 }
