@@ -9,9 +9,7 @@ import (
 	"net"
 	"path/filepath"
 	"sync"
-	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
 
 	"github.com/stagecrew/stagecrew/bench/internal/harness"
@@ -124,47 +122,4 @@ func serveBare(ctx context.Context, addr string, service *grpc.ServiceDesc, opts
 	server.RegisterService(service, nil)
 	defer context.AfterFunc(ctx, server.Stop)()
 	return server.Serve(listener)
-}
-
-// step makes one call and checks its answer.
-type step func(context.Context) error
-
-// throughput is what callers achieved over a window.
-type throughput struct {
-	harness.Usage
-	perSecond float64
-}
-
-// cpuMicros gives the measured server's CPU time for each call.
-func (t throughput) cpuMicros() float64 { return t.CPU * 1e6 / t.perSecond }
-
-// drive has each caller repeat its step, without pause, for a window. Any wrong answer fails the round.
-func drive(ctx context.Context, r *harness.Round, server *harness.Process, prepare func(caller int) (step, error), load ...*harness.Process) (throughput, error) {
-	steps := make([]step, callers)
-	for i := range steps {
-		var err error
-		if steps[i], err = prepare(i); err != nil {
-			return throughput{}, server.Explain(err)
-		}
-	}
-	var done atomic.Int64
-	var over atomic.Bool
-	running, ctx := errgroup.WithContext(ctx)
-	for _, step := range steps {
-		running.Go(func() error {
-			for ; !over.Load(); done.Add(1) {
-				if err := step(ctx); err != nil {
-					return server.Explain(err)
-				}
-			}
-			return nil
-		})
-	}
-	var marks []int64
-	usage, err := r.Measure(ctx, server, func() { marks = append(marks, done.Load()) }, load...)
-	over.Store(true)
-	if err := errors.Join(running.Wait(), err); err != nil {
-		return throughput{}, err
-	}
-	return throughput{Usage: usage, perSecond: float64(marks[1]-marks[0]) / usage.Elapsed.Seconds()}, nil
 }

@@ -33,19 +33,22 @@ func runDecisions(ctx context.Context, r *harness.Round) error {
 		return err
 	}
 	defer c.close()
-	baseline, err := drive(ctx, r, c.etcd, c.swapper)
+	baseline, err := newContender(c.etcd, c.swapper)
 	if err != nil {
 		return err
 	}
-	ours, err := drive(ctx, r, c.session, func(caller int) (step, error) { return c.switcher(ctx, caller) })
+	ours, err := newContender(c.session, func(caller int) (step, error) { return c.switcher(ctx, caller) })
 	if err != nil {
 		return err
 	}
-	r.Record("writes_per_second", ours.perSecond)
-	r.Record("etcd_writes_per_second", baseline.perSecond)
-	r.Record("writes_vs_etcd", ours.perSecond/baseline.perSecond)
+	if err := contest(ctx, r, baseline, ours); err != nil {
+		return err
+	}
+	r.Record("writes_per_second", ours.perSecond())
+	r.Record("etcd_writes_per_second", baseline.perSecond())
+	r.Record("writes_vs_etcd", ours.perSecond()/baseline.perSecond())
 	r.Record("cpu_us_per_write", ours.cpuMicros())
-	r.Check("load_has_headroom", ours.LoadHasHeadroom() && baseline.LoadHasHeadroom())
+	r.Check("load_has_headroom", max(ours.loadShare(), baseline.loadShare()) < harness.MostLoad)
 	return nil
 }
 

@@ -43,7 +43,7 @@ func runVerdicts(ctx context.Context, r *harness.Round) error {
 	if err != nil {
 		return err
 	}
-	baseline, err := drive(ctx, r, empty, func(int) (step, error) {
+	baseline, err := newContender(empty, func(int) (step, error) {
 		conn, err := c.dial(empty)
 		return func(ctx context.Context) error {
 			return conn.Invoke(ctx, emptyMethod, []byte{}, new([]byte), asBytes)
@@ -53,17 +53,20 @@ func runVerdicts(ctx context.Context, r *harness.Round) error {
 		return err
 	}
 	installs := clientInstalls()
-	ours, err := drive(ctx, r, c.session, func(caller int) (step, error) { return c.checker(ctx, caller, installs) })
+	ours, err := newContender(c.session, func(caller int) (step, error) { return c.checker(ctx, caller, installs) })
 	if err != nil {
 		return err
 	}
-	r.Record("checks_per_second", ours.perSecond)
-	r.Record("empty_calls_per_second", baseline.perSecond)
-	r.Record("rate_vs_empty_call", ours.perSecond/baseline.perSecond)
+	if err := contest(ctx, r, baseline, ours); err != nil {
+		return err
+	}
+	r.Record("checks_per_second", ours.perSecond())
+	r.Record("empty_calls_per_second", baseline.perSecond())
+	r.Record("rate_vs_empty_call", ours.perSecond()/baseline.perSecond())
 	r.Record("cpu_us_per_check", ours.cpuMicros())
 	r.Record("cpu_us_per_empty_call", baseline.cpuMicros())
-	r.Record("load_cpu", ours.LoadCPU)
-	r.Record("empty_call_load_cpu", baseline.LoadCPU)
+	r.Record("load_cpu", ours.loadShare())
+	r.Record("empty_call_load_cpu", baseline.loadShare())
 	return nil
 }
 

@@ -20,14 +20,22 @@ type Usage struct {
 	RSSMiB, PeakRSSMiB float64
 }
 
+// MostLoad is the share of its core beyond which the load may have set the pace.
+const MostLoad = 0.9
+
 // LoadHasHeadroom says that the load's core was idle often enough not to have set the pace.
-func (u Usage) LoadHasHeadroom() bool { return u.LoadCPU < 0.9 }
+func (u Usage) LoadHasHeadroom() bool { return u.LoadCPU < MostLoad }
 
 // Measure lets a load that is already running warm up, and then reads the operating system's account
 // of server over the window. It calls mark, if given, as the window opens and again as it closes, for
 // the caller to read its own counters. Processes that make load, apart from the harness, go in load.
 func (r *Round) Measure(ctx context.Context, server *Process, mark func(), load ...*Process) (Usage, error) {
-	if err := sleep(ctx, r.Warmup); err != nil {
+	return r.MeasureFor(ctx, r.Warmup, r.Window, server, mark, load...)
+}
+
+// MeasureFor is Measure for a piece of the window.
+func (r *Round) MeasureFor(ctx context.Context, warmup, window time.Duration, server *Process, mark func(), load ...*Process) (Usage, error) {
+	if err := sleep(ctx, warmup); err != nil {
 		return Usage{}, err
 	}
 	var profiling errgroup.Group
@@ -38,7 +46,7 @@ func (r *Round) Measure(ctx context.Context, server *Process, mark func(), load 
 	if err != nil {
 		return Usage{}, err
 	}
-	if err := sleep(ctx, r.Window); err != nil {
+	if err := sleep(ctx, window); err != nil {
 		return Usage{}, err
 	}
 	after, err := read(server, load, mark)
