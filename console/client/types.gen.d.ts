@@ -232,6 +232,8 @@ export namespace catalogv1 {
   interface GetRevisionResponse {
     /** Rises with every publication and withdrawal in the game, before its reply. 0 until the first. */
     revision: string;
+    /** How long the caller may go by this answer, from when it asked: no later change is acknowledged sooner. */
+    validFor?: string;
   }
 }
 

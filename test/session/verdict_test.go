@@ -109,6 +109,29 @@ func TestARememberedVerdictGivesWayToWhatTheCatalogLearns(t *testing.T) {
 	equal(t, "a match by manifest, though the server gave only its sum", m.check(exact).Match, true)
 }
 
+// A replica goes by the catalog's revision for a moment, which a change must outlast.
+func TestEveryChangeToTheCatalogCountsOnceItIsAnswered(t *testing.T) {
+	c := newCluster(t, session.Config{})
+	m := c.create("match")
+	for i := range 20 {
+		mod := &contentv1.Pack{Name: fmt.Sprint("mod", i), Version: "1", Experiences: []*contentv1.Experience{{
+			Tag: "Mod.Menu", Guid: strings.Repeat("a", 32), AttachTo: []string{"Experience.Base"}, Extends: []string{menu},
+		}}}
+		withMod := c.install()
+		withMod.Packs = append(withMod.Packs, &contentv1.PackRef{Name: mod.Name, Version: "1"})
+		equal(t, "a match while the mod is unknown", m.check(withMod).Match, true)
+		must.Get(c.catalog.PublishPack(c.ctx, &catalogv1.PublishPackRequest{Pack: mod}))(t)
+		equal(t, "a match once it is published", m.check(withMod).Match, false)
+
+		request := c.createRequest(mod.Name)
+		request.Install = withMod
+		must.Get(c.b.CreateSession(c.ctx, request))(t)
+		must.Get(c.catalog.WithdrawPack(c.ctx, &catalogv1.WithdrawPackRequest{Name: mod.Name, Version: "1"}))(t)
+		request.Session, request.RequestId = "late", ""
+		refused(c.b.CreateSession(c.ctx, request))(t, "PACK_WITHDRAWN")
+	}
+}
+
 func TestListingTheSessionsThatAnInstallCanPlay(t *testing.T) {
 	c := newCluster(t, session.Config{})
 	c.create("a-fine")

@@ -10,6 +10,7 @@ import (
 	v1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
@@ -1292,7 +1293,9 @@ func (x *GetRevisionRequest) GetGame() string {
 type GetRevisionResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Rises with every publication and withdrawal in the game, before its reply. 0 until the first.
-	Revision      int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	Revision int64 `protobuf:"varint,1,opt,name=revision,proto3" json:"revision,omitempty"`
+	// How long the caller may go by this answer, from when it asked: no later change is acknowledged sooner.
+	ValidFor      *durationpb.Duration `protobuf:"bytes,2,opt,name=valid_for,json=validFor,proto3" json:"valid_for,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1334,11 +1337,18 @@ func (x *GetRevisionResponse) GetRevision() int64 {
 	return 0
 }
 
+func (x *GetRevisionResponse) GetValidFor() *durationpb.Duration {
+	if x != nil {
+		return x.ValidFor
+	}
+	return nil
+}
+
 var File_stagecrew_catalog_v1_catalog_proto protoreflect.FileDescriptor
 
 const file_stagecrew_catalog_v1_catalog_proto_rawDesc = "" +
 	"\n" +
-	"\"stagecrew/catalog/v1/catalog.proto\x12\x14stagecrew.catalog.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a stagecrew/content/v1/build.proto\x1a stagecrew/content/v1/chain.proto\x1a\x1fstagecrew/content/v1/pack.proto\"\xe7\x02\n" +
+	"\"stagecrew/catalog/v1/catalog.proto\x12\x14stagecrew.catalog.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a stagecrew/content/v1/build.proto\x1a stagecrew/content/v1/chain.proto\x1a\x1fstagecrew/content/v1/pack.proto\"\xe7\x02\n" +
 	"\bPackInfo\x12\x12\n" +
 	"\x04game\x18\x01 \x01(\tR\x04game\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
@@ -1426,9 +1436,10 @@ const file_stagecrew_catalog_v1_catalog_proto_rawDesc = "" +
 	"\x15WithdrawBuildResponse\x123\n" +
 	"\x04info\x18\x01 \x01(\v2\x1f.stagecrew.catalog.v1.BuildInfoR\x04info\"(\n" +
 	"\x12GetRevisionRequest\x12\x12\n" +
-	"\x04game\x18\x01 \x01(\tR\x04game\"1\n" +
+	"\x04game\x18\x01 \x01(\tR\x04game\"i\n" +
 	"\x13GetRevisionResponse\x12\x1a\n" +
-	"\brevision\x18\x01 \x01(\x03R\brevision2\xe6\a\n" +
+	"\brevision\x18\x01 \x01(\x03R\brevision\x126\n" +
+	"\tvalid_for\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\bvalidFor2\xe6\a\n" +
 	"\x0eCatalogService\x12b\n" +
 	"\vPublishPack\x12(.stagecrew.catalog.v1.PublishPackRequest\x1a).stagecrew.catalog.v1.PublishPackResponse\x12V\n" +
 	"\aGetPack\x12$.stagecrew.catalog.v1.GetPackRequest\x1a%.stagecrew.catalog.v1.GetPackResponse\x12b\n" +
@@ -1484,6 +1495,7 @@ var file_stagecrew_catalog_v1_catalog_proto_goTypes = []any{
 	(*v1.Problem)(nil),            // 25: stagecrew.content.v1.Problem
 	(*v1.PackRef)(nil),            // 26: stagecrew.content.v1.PackRef
 	(*v1.Build)(nil),              // 27: stagecrew.content.v1.Build
+	(*durationpb.Duration)(nil),   // 28: google.protobuf.Duration
 }
 var file_stagecrew_catalog_v1_catalog_proto_depIdxs = []int32{
 	22, // 0: stagecrew.catalog.v1.PackInfo.tier:type_name -> stagecrew.content.v1.Tier
@@ -1504,31 +1516,32 @@ var file_stagecrew_catalog_v1_catalog_proto_depIdxs = []int32{
 	27, // 15: stagecrew.catalog.v1.GetBuildResponse.build:type_name -> stagecrew.content.v1.Build
 	1,  // 16: stagecrew.catalog.v1.ListBuildsResponse.builds:type_name -> stagecrew.catalog.v1.BuildInfo
 	1,  // 17: stagecrew.catalog.v1.WithdrawBuildResponse.info:type_name -> stagecrew.catalog.v1.BuildInfo
-	2,  // 18: stagecrew.catalog.v1.CatalogService.PublishPack:input_type -> stagecrew.catalog.v1.PublishPackRequest
-	4,  // 19: stagecrew.catalog.v1.CatalogService.GetPack:input_type -> stagecrew.catalog.v1.GetPackRequest
-	6,  // 20: stagecrew.catalog.v1.CatalogService.LookUpPacks:input_type -> stagecrew.catalog.v1.LookUpPacksRequest
-	8,  // 21: stagecrew.catalog.v1.CatalogService.ListPacks:input_type -> stagecrew.catalog.v1.ListPacksRequest
-	10, // 22: stagecrew.catalog.v1.CatalogService.WithdrawPack:input_type -> stagecrew.catalog.v1.WithdrawPackRequest
-	12, // 23: stagecrew.catalog.v1.CatalogService.PublishBuild:input_type -> stagecrew.catalog.v1.PublishBuildRequest
-	14, // 24: stagecrew.catalog.v1.CatalogService.GetBuild:input_type -> stagecrew.catalog.v1.GetBuildRequest
-	16, // 25: stagecrew.catalog.v1.CatalogService.ListBuilds:input_type -> stagecrew.catalog.v1.ListBuildsRequest
-	18, // 26: stagecrew.catalog.v1.CatalogService.WithdrawBuild:input_type -> stagecrew.catalog.v1.WithdrawBuildRequest
-	20, // 27: stagecrew.catalog.v1.CatalogService.GetRevision:input_type -> stagecrew.catalog.v1.GetRevisionRequest
-	3,  // 28: stagecrew.catalog.v1.CatalogService.PublishPack:output_type -> stagecrew.catalog.v1.PublishPackResponse
-	5,  // 29: stagecrew.catalog.v1.CatalogService.GetPack:output_type -> stagecrew.catalog.v1.GetPackResponse
-	7,  // 30: stagecrew.catalog.v1.CatalogService.LookUpPacks:output_type -> stagecrew.catalog.v1.LookUpPacksResponse
-	9,  // 31: stagecrew.catalog.v1.CatalogService.ListPacks:output_type -> stagecrew.catalog.v1.ListPacksResponse
-	11, // 32: stagecrew.catalog.v1.CatalogService.WithdrawPack:output_type -> stagecrew.catalog.v1.WithdrawPackResponse
-	13, // 33: stagecrew.catalog.v1.CatalogService.PublishBuild:output_type -> stagecrew.catalog.v1.PublishBuildResponse
-	15, // 34: stagecrew.catalog.v1.CatalogService.GetBuild:output_type -> stagecrew.catalog.v1.GetBuildResponse
-	17, // 35: stagecrew.catalog.v1.CatalogService.ListBuilds:output_type -> stagecrew.catalog.v1.ListBuildsResponse
-	19, // 36: stagecrew.catalog.v1.CatalogService.WithdrawBuild:output_type -> stagecrew.catalog.v1.WithdrawBuildResponse
-	21, // 37: stagecrew.catalog.v1.CatalogService.GetRevision:output_type -> stagecrew.catalog.v1.GetRevisionResponse
-	28, // [28:38] is the sub-list for method output_type
-	18, // [18:28] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	28, // 18: stagecrew.catalog.v1.GetRevisionResponse.valid_for:type_name -> google.protobuf.Duration
+	2,  // 19: stagecrew.catalog.v1.CatalogService.PublishPack:input_type -> stagecrew.catalog.v1.PublishPackRequest
+	4,  // 20: stagecrew.catalog.v1.CatalogService.GetPack:input_type -> stagecrew.catalog.v1.GetPackRequest
+	6,  // 21: stagecrew.catalog.v1.CatalogService.LookUpPacks:input_type -> stagecrew.catalog.v1.LookUpPacksRequest
+	8,  // 22: stagecrew.catalog.v1.CatalogService.ListPacks:input_type -> stagecrew.catalog.v1.ListPacksRequest
+	10, // 23: stagecrew.catalog.v1.CatalogService.WithdrawPack:input_type -> stagecrew.catalog.v1.WithdrawPackRequest
+	12, // 24: stagecrew.catalog.v1.CatalogService.PublishBuild:input_type -> stagecrew.catalog.v1.PublishBuildRequest
+	14, // 25: stagecrew.catalog.v1.CatalogService.GetBuild:input_type -> stagecrew.catalog.v1.GetBuildRequest
+	16, // 26: stagecrew.catalog.v1.CatalogService.ListBuilds:input_type -> stagecrew.catalog.v1.ListBuildsRequest
+	18, // 27: stagecrew.catalog.v1.CatalogService.WithdrawBuild:input_type -> stagecrew.catalog.v1.WithdrawBuildRequest
+	20, // 28: stagecrew.catalog.v1.CatalogService.GetRevision:input_type -> stagecrew.catalog.v1.GetRevisionRequest
+	3,  // 29: stagecrew.catalog.v1.CatalogService.PublishPack:output_type -> stagecrew.catalog.v1.PublishPackResponse
+	5,  // 30: stagecrew.catalog.v1.CatalogService.GetPack:output_type -> stagecrew.catalog.v1.GetPackResponse
+	7,  // 31: stagecrew.catalog.v1.CatalogService.LookUpPacks:output_type -> stagecrew.catalog.v1.LookUpPacksResponse
+	9,  // 32: stagecrew.catalog.v1.CatalogService.ListPacks:output_type -> stagecrew.catalog.v1.ListPacksResponse
+	11, // 33: stagecrew.catalog.v1.CatalogService.WithdrawPack:output_type -> stagecrew.catalog.v1.WithdrawPackResponse
+	13, // 34: stagecrew.catalog.v1.CatalogService.PublishBuild:output_type -> stagecrew.catalog.v1.PublishBuildResponse
+	15, // 35: stagecrew.catalog.v1.CatalogService.GetBuild:output_type -> stagecrew.catalog.v1.GetBuildResponse
+	17, // 36: stagecrew.catalog.v1.CatalogService.ListBuilds:output_type -> stagecrew.catalog.v1.ListBuildsResponse
+	19, // 37: stagecrew.catalog.v1.CatalogService.WithdrawBuild:output_type -> stagecrew.catalog.v1.WithdrawBuildResponse
+	21, // 38: stagecrew.catalog.v1.CatalogService.GetRevision:output_type -> stagecrew.catalog.v1.GetRevisionResponse
+	29, // [29:39] is the sub-list for method output_type
+	19, // [19:29] is the sub-list for method input_type
+	19, // [19:19] is the sub-list for extension type_name
+	19, // [19:19] is the sub-list for extension extendee
+	0,  // [0:19] is the sub-list for field type_name
 }
 
 func init() { file_stagecrew_catalog_v1_catalog_proto_init() }

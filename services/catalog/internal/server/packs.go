@@ -36,6 +36,7 @@ func (s *Server) PublishPack(ctx context.Context, request *catalogv1.PublishPack
 	if changed {
 		s.noteChange(ctx, game, "pack", "published", "name", record.GetName(), "version", record.GetVersion(), "digest", record.GetDigest())
 	}
+	outwaitRevisions()
 	warnings := report.Warnings
 	if more := len(warnings) - maxWarnings; more > 0 {
 		warnings = append(warnings[:maxWarnings], &contentv1.Problem{Message: fmt.Sprintf("and %d more, which `stagecrew lint` lists", more)})
@@ -118,6 +119,7 @@ func (s *Server) WithdrawPack(ctx context.Context, request *catalogv1.WithdrawPa
 	if changed {
 		s.noteChange(ctx, game, "pack", "withdrawn", "name", record.GetName(), "version", record.GetVersion())
 	}
+	outwaitRevisions()
 	return &catalogv1.WithdrawPackResponse{Info: packInfo(game, record)}, nil
 }
 

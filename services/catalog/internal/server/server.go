@@ -46,19 +46,6 @@ func New(records *store.Store, limits Limits, logger hclog.Logger, metrics prome
 	return &Server{store: records, limits: limits, logger: logger, changes: changes}
 }
 
-// GetRevision implements the API.
-func (s *Server) GetRevision(ctx context.Context, request *catalogv1.GetRevisionRequest) (*catalogv1.GetRevisionResponse, error) {
-	game, err := s.toRead(ctx, request.GetGame())
-	if err != nil {
-		return nil, err
-	}
-	revision, err := game.Revision(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return &catalogv1.GetRevisionResponse{Revision: revision}, nil
-}
-
 // toRead is closed to players: a build has the server's component names in it.
 func (s *Server) toRead(ctx context.Context, name string) (store.Game, error) {
 	return s.game(ctx, name, auth.Publisher, auth.Server, auth.Service)

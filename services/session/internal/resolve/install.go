@@ -66,7 +66,7 @@ func (c *Client) Pin(ctx context.Context, game string, install *contentv1.Instal
 	if err != nil {
 		return Pinned{}, err
 	}
-	revision, err := c.Comparer(game).catalog.Wait(ctx)
+	revision, err := c.askRevision(game).wait(ctx)
 	if err != nil {
 		return Pinned{}, err
 	}

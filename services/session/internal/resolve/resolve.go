@@ -23,7 +23,6 @@ import (
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	resolverv1 "github.com/stagecrew/stagecrew/gen/stagecrew/resolver/v1"
 	"github.com/stagecrew/stagecrew/internal/apierror"
-	"github.com/stagecrew/stagecrew/services/session/internal/coalesce"
 	"github.com/stagecrew/stagecrew/services/session/internal/metrics"
 	"github.com/stagecrew/stagecrew/services/session/internal/mirror"
 	"github.com/stagecrew/stagecrew/services/session/internal/state"
@@ -56,14 +55,14 @@ type Client struct {
 	choices   *cache[[sha256.Size]byte, *resolverv1.ChooseExperienceResponse]
 	pins      *cache[pinKey, Pinned]
 	verdicts  *cache[verdictKey, *Verdict]
-	revisions *lru.Cache[string, *coalesce.Reader[int64]]
+	revisions *lru.Cache[string, *revisionSource]
 }
 
 // New makes a client with empty caches.
 func New(resolver, catalog grpc.ClientConnInterface, stored *mirror.Mirror, checkInstall func(*contentv1.Install) error,
 	log hclog.Logger, metrics *metrics.Metrics,
 ) *Client {
-	revisions, _ := lru.New[string, *coalesce.Reader[int64]](cachedGames) // only a size below 1 fails
+	revisions, _ := lru.New[string, *revisionSource](cachedGames) // only a size below 1 fails
 	return &Client{
 		resolver: resolverv1.NewResolverServiceClient(resolver),
 		catalog:  catalogv1.NewCatalogServiceClient(catalog),

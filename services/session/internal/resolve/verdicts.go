@@ -7,12 +7,10 @@ import (
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/protobuf/proto"
 
-	catalogv1 "github.com/stagecrew/stagecrew/gen/stagecrew/catalog/v1"
 	contentv1 "github.com/stagecrew/stagecrew/gen/stagecrew/content/v1"
 	resolverv1 "github.com/stagecrew/stagecrew/gen/stagecrew/resolver/v1"
 	"github.com/stagecrew/stagecrew/internal/apierror"
 	"github.com/stagecrew/stagecrew/internal/verdict"
-	"github.com/stagecrew/stagecrew/services/session/internal/coalesce"
 	"github.com/stagecrew/stagecrew/services/session/internal/state"
 )
 
@@ -42,25 +40,17 @@ type verdictKey struct {
 // Comparer gives verdicts that reflect all that a game's catalog held when the comparer was made.
 type Comparer struct {
 	client  *Client
-	catalog *coalesce.Round[int64]
+	catalog pendingRevision
 }
 
-// Comparer starts reading the catalog's revision, in one call with whoever else wants it.
+// Comparer starts reading the catalog's revision.
 func (c *Client) Comparer(game string) Comparer {
-	reader, ok := c.revisions.Get(game)
-	if !ok {
-		reader = coalesce.NewReader(peerTimeout, func(ctx context.Context) (int64, error) {
-			reply, err := ask(ctx, c, "catalog", c.catalog.GetRevision, &catalogv1.GetRevisionRequest{Game: game})
-			return reply.GetRevision(), err
-		})
-		c.revisions.Add(game, reader)
-	}
-	return Comparer{client: c, catalog: reader.Ask()}
+	return Comparer{client: c, catalog: c.askRevision(game)}
 }
 
 // Compare gives the verdict on a client's install. One without bytes is looked up by its digest.
 func (c Comparer) Compare(ctx context.Context, basis state.Basis, install Install) (*Verdict, error) {
-	revision, err := c.catalog.Wait(ctx)
+	revision, err := c.catalog.wait(ctx)
 	if err != nil {
 		return nil, err
 	}

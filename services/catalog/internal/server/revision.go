@@ -1,0 +1,31 @@
+package server
+
+import (
+	"context"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	catalogv1 "github.com/stagecrew/stagecrew/gen/stagecrew/catalog/v1"
+)
+
+// revisionLife is how long a caller may go by a revision. Changes are rare and verdicts are not, so each change
+// waits this long and spares the verdicts a call. Replicas of two releases must agree on it.
+const revisionLife = 10 * time.Millisecond
+
+// GetRevision implements the API.
+func (s *Server) GetRevision(ctx context.Context, request *catalogv1.GetRevisionRequest) (*catalogv1.GetRevisionResponse, error) {
+	game, err := s.toRead(ctx, request.GetGame())
+	if err != nil {
+		return nil, err
+	}
+	revision, err := game.Revision(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &catalogv1.GetRevisionResponse{Revision: revision, ValidFor: durationpb.New(revisionLife)}, nil
+}
+
+// outwaitRevisions returns once nobody goes by a revision from before the call. A repeat that changed nothing
+// needs it too, since its first copy may only just have been stored.
+func outwaitRevisions() { time.Sleep(revisionLife) }
