@@ -11,7 +11,7 @@ import (
 
 // revisionLife is how long a caller may go by a revision. Changes are rare and verdicts are not, so each change
 // waits this long and spares the verdicts a call. Replicas of two releases must agree on it.
-const revisionLife = 10 * time.Millisecond
+const revisionLife = 20 * time.Millisecond
 
 // GetRevision implements the API.
 func (s *Server) GetRevision(ctx context.Context, request *catalogv1.GetRevisionRequest) (*catalogv1.GetRevisionResponse, error) {
