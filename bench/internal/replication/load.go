@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"runtime/debug"
 	"time"
 
 	"github.com/stagecrew/stagecrew/bench/internal/harness"
@@ -16,6 +17,8 @@ const (
 	decodingClients = 12
 	syncTimeout     = time.Minute
 	restTimeout     = 5 * time.Second
+	// loadMemory is where the load collects its garbage after all, in a very long window.
+	loadMemory = 2 << 30
 )
 
 // A load is a scene's authorities and clients, connected to one server.
@@ -115,7 +118,10 @@ func (l *load) awaitClients(timeout time.Duration, check func(*client) error) er
 
 // measure plays the scene through a warm-up and a window, and leaves it at rest.
 func (l *load) measure(r *harness.Round) (*result, error) {
-	runtime.GC() // Now, rather than in the window, for what setting up left behind.
+	// On its one core a collection would hold up the load's own clients, and count as the server's delay.
+	runtime.GC()
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(loadMemory))
 	playing, stopPlaying := context.WithCancel(l.ctx)
 	defer stopPlaying()
 	played := make(chan error, 1)
