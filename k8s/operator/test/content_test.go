@@ -38,8 +38,11 @@ spec:
 }
 
 func (in *installation) testSchema(t *testing.T) {
-	matches(t, in.kubectl(t, "explain", "pack.spec.experiences.stages.netExecution"), "ServerOnly", "The default is ClientOnly")
-	matches(t, in.kubectl(t, "explain", "gamesession.spec"), "disabledPacks", "switches the experience")
+	// The API server gathers the schemas in the background.
+	in.eventually(t, "ServerOnly", "explain", "pack.spec.experiences.stages.netExecution")
+	in.eventually(t, "disabledPacks", "explain", "gamesession.spec")
+	matches(t, in.kubectl(t, "explain", "pack.spec.experiences.stages.netExecution"), "The default is ClientOnly")
+	matches(t, in.kubectl(t, "explain", "gamesession.spec"), "switches the experience")
 	for document, want := range map[string]string{
 		mod("hats", "1.0.0", "displayName: Hats"):                         `created \(server dry run\)`,
 		mod("hats", "1.10", "displayName: Hats"):                          "spec.version.*must be of type string",
