@@ -12,6 +12,7 @@ snapshot=$1 folder=$2
 # Epochs are etcd revisions, so the restored cluster must start above any revision that was ever used.
 # The clock gives such a number, whichever snapshot this is and however many restores came before,
 # as long as etcd averages under 100,000 writes a second.
+sleep 1 # so that no earlier restore has had this second
 now=$(date +%s)
 status=$(etcdutl snapshot status "$snapshot" --write-out simple)
 revision=$(echo "$status" | cut -d, -f2)
