@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"strings"
-	"sync"
 	"testing"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -73,10 +72,9 @@ func TestGetRelays(t *testing.T) {
 
 // running is a command that runs beside the test.
 type running struct {
-	mu     sync.Mutex
-	output strings.Builder
-	stop   context.CancelFunc
-	exit   chan int
+	testenv.Log
+	stop context.CancelFunc
+	exit chan int
 }
 
 func start(t *testing.T, args ...string) *running {
@@ -84,18 +82,6 @@ func start(t *testing.T, args ...string) *running {
 	r := &running{stop: stop, exit: make(chan int, 1)}
 	go func() { r.exit <- stagecrew.Stream(ctx, nil, r, r, args...) }()
 	return r
-}
-
-func (r *running) Write(p []byte) (int, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.output.Write(p)
-}
-
-func (r *running) String() string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.output.String()
 }
 
 func (r *running) await(t *testing.T, text string) {
