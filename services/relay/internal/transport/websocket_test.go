@@ -43,6 +43,9 @@ func newEcho(t *testing.T, message []byte) *echo {
 	})
 	must.Do(t, err)
 	t.Cleanup(func() { _ = e.client.CloseNow() })
+	// Let the upgrade finish. It sets a past deadline and clears it, and if bytes arrive in between,
+	// bufconn (unlike TCP) may apply the deadline afterwards.
+	synctest.Wait()
 	must.Do(t, e.client.Write(t.Context(), websocket.MessageBinary, message))
 	return e
 }
